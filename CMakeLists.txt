@@ -1,0 +1,33 @@
+cmake_minimum_required(VERSION 3.22)
+project(cuwhy VERSION 0.1.0 DESCRIPTION "Tells why a CUDA program got slower, or suspiciously faster" LANGUAGES CXX)
+
+option(CUWHY_TESTS "Build the tests" OFF)
+option(CUWHY_WERROR "Treat compiler warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+# Headers dominate the time of both the compiler and clang-tidy, so each folder is compiled as one unit.
+# The price: names in anonymous namespaces must be unique within a folder.
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+  set(CMAKE_UNITY_BUILD ON)
+endif()
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${CUWHY_WERROR}>:-Werror>)
+
+include(cmake/dependencies.cmake)
+include(cmake/layers.cmake)
+add_subdirectory(src)
+
+if(CUWHY_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

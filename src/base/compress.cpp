@@ -1,0 +1,69 @@
+#include "base/compress.h"
+
+#define ZLIB_CONST
+#include <zlib.h>
+#include <zstd.h>
+
+#include <algorithm>
+#include <array>
+#include <memory>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace cuwhy {
+namespace {
+
+constexpr int kZstdLevel = 6;
+
+[[noreturn]] void fail_too_large(uint64_t limit) { fail("it unpacks to more than the limit of {}", byte_size(limit)); }
+
+}  // namespace
+
+std::string zstd_compress(std::string_view bytes) {
+  const std::unique_ptr<ZSTD_CCtx, size_t (*)(ZSTD_CCtx*)> context(ZSTD_createCCtx(), ZSTD_freeCCtx);
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, kZstdLevel);
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1);
+  std::string packed(ZSTD_compressBound(bytes.size()), '\0');
+  const size_t size = ZSTD_compress2(context.get(), packed.data(), packed.size(), bytes.data(), bytes.size());
+  if (ZSTD_isError(size) != 0) throw std::runtime_error(ZSTD_getErrorName(size));
+  packed.resize(size);
+  return packed;
+}
+
+std::string zstd_decompress(std::string_view packed, uint64_t limit) {
+  const uint64_t size = ZSTD_getFrameContentSize(packed.data(), packed.size());
+  if (size == ZSTD_CONTENTSIZE_ERROR || size == ZSTD_CONTENTSIZE_UNKNOWN) fail("a compressed block has no header");
+  if (size > limit) fail_too_large(limit);
+  std::string bytes(size, '\0');
+  const size_t result = ZSTD_decompress(bytes.data(), bytes.size(), packed.data(), packed.size());
+  if (ZSTD_isError(result) != 0) fail("a compressed block is damaged ({})", ZSTD_getErrorName(result));
+  return bytes;
+}
+
+std::string gunzip(std::string_view packed, uint64_t limit) {
+  z_stream stream{};
+  if (inflateInit2(&stream, MAX_WBITS + 16) != Z_OK) throw std::bad_alloc();
+  const std::unique_ptr<z_stream, int (*)(z_stream*)> cleanup(&stream, inflateEnd);
+  std::string bytes;
+  std::array<char, 1 << 16> chunk{};
+  for (;;) {
+    const auto offered = static_cast<uInt>(std::min<size_t>(packed.size(), 1U << 30));
+    stream.next_in = reinterpret_cast<const Bytef*>(packed.data());
+    stream.avail_in = offered;
+    stream.next_out = reinterpret_cast<Bytef*>(chunk.data());
+    stream.avail_out = chunk.size();
+    const int status = inflate(&stream, Z_NO_FLUSH);
+    if (status == Z_BUF_ERROR) fail("the gzip data is cut short");
+    if (status != Z_OK && status != Z_STREAM_END) fail("the gzip data is damaged");
+    packed.remove_prefix(offered - stream.avail_in);
+    bytes.append(chunk.data(), chunk.size() - stream.avail_out);
+    if (bytes.size() > limit) fail_too_large(limit);
+    if (status == Z_STREAM_END) {
+      if (!packed.starts_with("\x1f\x8b")) return bytes;
+      inflateReset(&stream);  // another member follows
+    }
+  }
+}
+
+}  // namespace cuwhy

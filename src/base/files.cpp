@@ -1,0 +1,136 @@
+#include "base/files.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstring>
+
+#include "base/compress.h"
+#include "base/descriptor.h"
+#include "base/error.h"
+#include "base/text.h"
+
+namespace cuwhy {
+namespace {
+
+// Far above any real input, and low enough to refuse an endless pipe or a decompression bomb.
+constexpr uint64_t kMostInputBytes = uint64_t{8} << 30;
+
+[[noreturn]] void fail_on(std::string_view action, const fs::path& path) {
+  fail("cannot {} {}: {}", action, path.string(), std::strerror(errno));
+}
+
+bool write_all(int fd, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = ::write(fd, bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) return false;
+    if (written > 0) bytes.remove_prefix(written);
+  }
+  return true;
+}
+
+// A device or pipe, such as /dev/null: renaming over it would destroy it.
+bool is_special(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_other(path, ignored);
+}
+
+}  // namespace
+
+MappedFile::MappedFile(const fs::path& path) {
+  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  struct stat status{};
+  if (!file || ::fstat(file.get(), &status) != 0) fail_on("read", path);
+  if (S_ISREG(status.st_mode) && status.st_size > 0) {
+    void* start = ::mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, file.get(), 0);
+    mapped_ = start != MAP_FAILED;
+    if (mapped_) {
+      bytes_ = {static_cast<const char*>(start), static_cast<size_t>(status.st_size)};
+      return;
+    }
+  }
+  std::array<char, 1 << 16> chunk{};
+  while (const ssize_t count = ::read(file.get(), chunk.data(), chunk.size())) {
+    if (count < 0) fail_on("read", path);
+    copy_.append(chunk.data(), count);
+    if (copy_.size() > kMostInputBytes) fail("{} is past the limit of {}", path.string(), byte_size(kMostInputBytes));
+  }
+  bytes_ = copy_;
+}
+
+MappedFile::~MappedFile() {
+  if (mapped_) ::munmap(const_cast<char*>(bytes_.data()), bytes_.size());
+}
+
+InputFile::InputFile(const fs::path& path)
+    : name_(path == "-" ? "standard input" : path.string()), file_(path == "-" ? "/dev/stdin" : path) {
+  if (!file_.bytes().starts_with("\x1f\x8b")) return;
+  try {
+    unpacked_ = gunzip(file_.bytes(), kMostInputBytes);
+  } catch (const Error& error) {
+    fail("cannot unpack {}: {}", name_, error.what());
+  }
+}
+
+std::string read_file(const fs::path& path) { return std::string(MappedFile(path).bytes()); }
+
+void write_file(const fs::path& path, std::string_view bytes) {
+  if (is_special(path)) {
+    const Descriptor file(::open(path.c_str(), O_WRONLY | O_CLOEXEC));
+    if (!file || !write_all(file.get(), bytes)) fail_on("write", path);
+    return;
+  }
+  std::error_code unresolved;
+  const fs::path resolved = fs::canonical(path, unresolved);
+  const fs::path& target = unresolved ? path : resolved;  // write through a symbolic link, not over it
+  const std::string partial = fmt::format("{}.{}.partial", target.string(), ::getpid());
+  const Descriptor file(::open(partial.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  if (!file) fail_on("write", path);
+  if (struct stat old{}; ::stat(target.c_str(), &old) == 0) ::fchmod(file.get(), old.st_mode & 0777);
+  if (!write_all(file.get(), bytes) || ::fsync(file.get()) != 0 || ::rename(partial.c_str(), target.c_str()) != 0) {
+    const int cause = errno;
+    ::unlink(partial.c_str());
+    errno = cause;
+    fail_on("write", path);
+  }
+}
+
+void require_writable(const fs::path& path) {
+  if (is_special(path)) return;
+  std::error_code ignored;
+  if (fs::is_directory(path, ignored)) fail("cannot write {}: it is a folder. Name a file", path.string());
+  const fs::path folder = (path.has_parent_path() ? path.parent_path() : ".") / ".";
+  if (::access(folder.c_str(), W_OK | X_OK) != 0) fail_on("write", path);
+}
+
+TempDir::TempDir() {
+  const char* root = std::getenv("TMPDIR");
+  const fs::path parent = fs::absolute(root != nullptr && *root != 0 ? root : "/tmp");
+  std::string name = parent / "cuwhy-XXXXXX";
+  if (::mkdtemp(name.data()) == nullptr) {
+    fail("cannot make a temporary folder in {}: {}. Set TMPDIR to a writable folder", parent.string(),
+         std::strerror(errno));
+  }
+  path_ = name;
+}
+
+TempDir::~TempDir() {
+  std::error_code ignored;
+  fs::remove_all(path_, ignored);
+}
+
+fs::path find_in_path(std::string_view name) {
+  const char* folders = std::getenv("PATH");
+  for (const std::string_view folder : split(folders != nullptr ? folders : "", ':')) {
+    fs::path candidate = fs::path(folder) / name;
+    std::error_code ignored;
+    if (::access(candidate.c_str(), X_OK) == 0 && fs::is_regular_file(candidate, ignored)) return candidate;
+  }
+  return {};
+}
+
+}  // namespace cuwhy

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace cuwhy {
+
+namespace fs = std::filesystem;
+
+// A file's bytes, mapped read-only. Pipes and other files that cannot be mapped are read into memory.
+class MappedFile {
+ public:
+  explicit MappedFile(const fs::path& path);
+  ~MappedFile();
+  MappedFile(const MappedFile&) = delete;
+  MappedFile& operator=(const MappedFile&) = delete;
+
+  std::string_view bytes() const { return bytes_; }
+
+ private:
+  std::string_view bytes_;
+  std::string copy_;
+  bool mapped_ = false;
+};
+
+// A file that the user named: its bytes, unpacked if it is gzipped. "-" is standard input.
+class InputFile {
+ public:
+  explicit InputFile(const fs::path& path);
+
+  const std::string& name() const { return name_; }
+  std::string_view bytes() const { return unpacked_ ? *unpacked_ : file_.bytes(); }
+
+ private:
+  std::string name_;
+  MappedFile file_;
+  std::optional<std::string> unpacked_;
+};
+
+std::string read_file(const fs::path& path);
+
+// Writes the whole file or nothing: an existing file stays intact until the new one is complete.
+void write_file(const fs::path& path, std::string_view bytes);
+
+// Fails now if write_file(path) would fail for want of a folder or permission, before any work is spent.
+void require_writable(const fs::path& path);
+
+// A private folder that is removed with all that it holds.
+class TempDir {
+ public:
+  TempDir();
+  ~TempDir();
+  TempDir(const TempDir&) = delete;
+  TempDir& operator=(const TempDir&) = delete;
+
+  const fs::path& path() const { return path_; }
+
+ private:
+  fs::path path_;
+};
+
+// The executable `name` in PATH, or an empty path.
+fs::path find_in_path(std::string_view name);
+
+}  // namespace cuwhy

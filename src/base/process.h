@@ -1,0 +1,53 @@
+#pragma once
+
+#include <chrono>
+#include <exception>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/files.h"
+
+namespace cuwhy {
+
+// CLOCK_MONOTONIC: the clock that the probe uses too.
+int64_t now_ns();
+
+// Thrown after SIGINT, SIGTERM or SIGHUP, so that children are killed and temporary files removed on the way out.
+struct Interrupted : std::exception {
+  explicit Interrupted(int number) : signal(number) {}
+  int signal;
+};
+void catch_interrupts();
+void throw_if_interrupted();
+
+struct ProcessSpec {
+  std::vector<std::string> arguments;              // the first is looked up in PATH
+  std::map<std::string, std::string> environment;  // added to cuwhy's own
+  fs::path output = "/dev/null";
+  fs::path errors = "/dev/null";
+  std::optional<std::chrono::duration<double>> timeout;
+  // Asked after the process has ended: whether processes that it left behind must still be waited for.
+  std::function<bool()> lingers;
+};
+
+struct ProcessResult {
+  int status = 0;  // the exit status, if `signal` is 0
+  int signal = 0;
+  bool timed_out = false;
+  int64_t start_ns = 0;
+  int64_t end_ns = 0;
+
+  bool ok() const { return status == 0 && signal == 0 && !timed_out; }
+};
+
+// Runs a process, with no standard input, in a process group of its own. The whole group is killed on a timeout or
+// an interrupt. Safe to call from several threads.
+ProcessResult run_process(const ProcessSpec& spec);
+
+// The last few lines of a file, made printable and indented for an error message.
+std::string tail_of(const fs::path& path);
+
+}  // namespace cuwhy
