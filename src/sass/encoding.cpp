@@ -161,16 +161,19 @@ std::vector<ConstantRead> scan_reads(std::string_view code, int sm, uint32_t ban
   return reads;
 }
 
-// Without a scheduler, ptxas makes each instruction wait on scoreboards 0 and 1, even before any has been set.
+// Without a scheduler, ptxas gives each instruction the longest stall and makes it wait on scoreboards 0 and 1, even
+// before any has been set.
 template <class Encoding>
 bool waits_for_nothing(std::string_view code) {
-  constexpr BitField kSets{5, 6}, kWaits{11, 6};
+  constexpr BitField kStall{0, 4}, kSets{5, 6}, kWaits{11, 6};
   constexpr uint32_t kSetsNone = 0x3f;
   const size_t end = std::min(code.size(), 16 * Encoding::kSize);  // past a prologue, a loop may wait on its own end
   for (size_t at = 0; at + Encoding::kSize <= end; at += Encoding::kSize) {
     if (!Encoding::is_instruction(at)) continue;
     const uint32_t schedule = Encoding::schedule(code, at);
-    if (kWaits.of(schedule) != 0 || kSets.of(schedule) != kSetsNone) return kWaits.of(schedule) == 0b11;
+    if (kWaits.of(schedule) != 0 || kSets.of(schedule) != kSetsNone) {
+      return kWaits.of(schedule) == 0b11 && kStall.of(schedule) == 15;
+    }
   }
   return false;
 }

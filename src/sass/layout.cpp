@@ -41,6 +41,8 @@ void Layout::add_section(const Elf& elf, uint32_t index, size_t symbol_count) {
     }
   } else if (section.info != 0 && starts_with_any(section.name, {".nv.constant", ".nv.shared", ".nv.local"})) {
     if (section.info >= contents_.size()) fail("section {} belongs to the missing section {}", index, section.info);
+    // Before linking, shared memory is not laid out: relocations name its variables, wherever they lie.
+    if (elf.type() == ET_REL && section.name.starts_with(".nv.shared")) return;
     contents_[section.info].attached.push_back(index);
   } else if (const int bank = constant_bank(section); bank >= 0 && bank < int{kConstantBanks}) {
     bank_sections_[bank] = index;

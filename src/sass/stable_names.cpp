@@ -28,7 +28,8 @@ bool is_literal(std::string_view name) {
 // Before linking, a shared variable is called "$__NAME__228".
 std::string_view without_counter(std::string_view name) {
   if (!name.starts_with("$__")) return name;
-  return name.substr(0, name.find_last_not_of(kDigits) + 1);
+  const std::string_view rest = name.substr(3, name.find_last_not_of(kDigits) - 2);
+  return rest.ends_with("__") ? rest.substr(0, rest.size() - 2) : name;
 }
 
 // With -rdc, a static is called "__nv_static_19__ed09c603_4_g_cu_c0_NAME", where 19 is the length of the file's tag.
@@ -37,7 +38,7 @@ std::string_view without_static_prefix(std::string_view name) {
   if (!name.starts_with(kPrefix)) return name;
   std::string_view rest = name.substr(kPrefix.size());
   const size_t length = take_number(rest);
-  return length != 0 && length < rest.size() - std::min<size_t>(rest.size(), 1) ? rest.substr(length + 2) : name;
+  return length != 0 && length < rest.size() && length + 2 < rest.size() ? rest.substr(length + 2) : name;
 }
 
 // Mangled names hold the file's tag as a namespace: "28_INTERNAL_ed09c603_4_g_cu_c0", "30_GLOBAL__N__ed09c603_4_...".
@@ -56,14 +57,14 @@ std::string without_file_tags(std::string_view name) {
 
 // A function's static or shared variable is called "_ZZ" FUNCTION "E" LENGTH NAME.
 std::string without_kernel(std::string_view name, const std::set<std::string_view>& kernels) {
-  const size_t start = name.starts_with("$___ZZ") ? 6 : 3;
-  if (start == 3 && !name.starts_with("_ZZ")) return std::string(name);
+  constexpr size_t kStart = 3;
+  if (!name.starts_with("_ZZ")) return std::string(name);
   // The variable's own name may hold an "E" and a digit too. Few tries keep this linear.
   size_t end = name.size();
-  for (int tries = 0; tries < 4 && end > start;) {
+  for (int tries = 0; tries < 4 && end > kStart;) {
     if (name[--end] != 'E' || end + 1 == name.size() || !contains(kDigits, name.substr(end + 1, 1))) continue;
     ++tries;
-    std::string_view function = name.substr(start, end - start);
+    std::string_view function = name.substr(kStart, end - kStart);
     const bool mangled = kernels.contains("_Z" + std::string(function));
     const size_t length = take_number(function);  // of an extern "C" name
     if (mangled || (length == function.size() && kernels.contains(function))) return std::string(name.substr(end));
