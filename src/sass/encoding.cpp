@@ -167,7 +167,7 @@ template <class Encoding>
 bool waits_for_nothing(std::string_view code) {
   constexpr BitField kStall{0, 4}, kSets{5, 6}, kWaits{11, 6};
   constexpr uint32_t kSetsNone = 0x3f;
-  const size_t end = std::min(code.size(), 16 * Encoding::kSize);  // past a prologue, a loop may wait on its own end
+  const size_t end = std::min(code.size(), 32 * Encoding::kSize);  // on sm_87, a fixed prologue of 20 comes first
   for (size_t at = 0; at + Encoding::kSize <= end; at += Encoding::kSize) {
     if (!Encoding::is_instruction(at)) continue;
     const uint32_t schedule = Encoding::schedule(code, at);

@@ -62,7 +62,8 @@ std::string without_kernel(std::string_view name, const std::set<std::string_vie
   // The variable's own name may hold an "E" and a digit too. Few tries keep this linear.
   size_t end = name.size();
   for (int tries = 0; tries < 4 && end > kStart;) {
-    if (name[--end] != 'E' || end + 1 == name.size() || !contains(kDigits, name.substr(end + 1, 1))) continue;
+    --end;
+    if (name[end] != 'E' || end + 1 == name.size() || !contains(kDigits, name.substr(end + 1, 1))) continue;
     ++tries;
     std::string_view function = name.substr(kStart, end - kStart);
     const bool mangled = kernels.contains("_Z" + std::string(function));

@@ -35,7 +35,8 @@ std::string without_files(std::string_view arguments) {
   return printable(options);
 }
 
-// Each tool that worked on the file leaves one note.
+// Each tool that worked on the file leaves one note. Those of a linker ("nvlink", "nvJIT API") give only a
+// version, and only if ptxas left none.
 std::vector<ToolRun> compiler_runs(std::string_view notes) {
   struct Description {
     uint32_t format, object, tool, version, build, arguments;  // all but the first point into the strings that follow
@@ -43,7 +44,7 @@ std::vector<ToolRun> compiler_runs(std::string_view notes) {
   constexpr uint32_t kToolkitNote = 2000, kKnownFormat = 2;
   const auto padded = [](uint64_t size) { return (size + 3) / 4 * 4; };
 
-  std::vector<ToolRun> runs;
+  std::vector<ToolRun> runs, others;
   for (ByteReader reader(notes); !reader.done();) {
     const auto header = reader.read<Elf64_Nhdr>();
     reader.take(padded(header.n_namesz));
@@ -52,14 +53,17 @@ std::vector<ToolRun> compiler_runs(std::string_view notes) {
 
     const auto description = load<Description>(body);
     const std::string_view strings = body.substr(sizeof description);
-    if (contains(note_string(strings, description.tool), "link")) continue;
     // "Cuda compilation tools, release 13.0, V13.0.88"
     const std::string_view banner = note_string(strings, description.version);
     const size_t mark = banner.rfind(", V");
-    runs.push_back({printable(mark == std::string_view::npos ? "" : banner.substr(mark + 3)),
-                    without_files(note_string(strings, description.arguments))});
+    const std::string version = printable(mark == std::string_view::npos ? "" : banner.substr(mark + 3));
+    if (contains(note_string(strings, description.tool), "ptxas")) {
+      runs.push_back({version, without_files(note_string(strings, description.arguments))});
+    } else {
+      others.push_back({.version = version});
+    }
   }
-  return runs;
+  return runs.empty() ? others : runs;
 }
 
 std::string agreed(const std::vector<ToolRun>& runs, std::string ToolRun::* field) {

@@ -38,6 +38,7 @@ foreach(name kernels reshaped edited)
 endforeach()
 nvcc_fixture(kernels.sm_90a.cubin ${built}/kernels.ptx -cubin -arch=sm_90a)
 nvcc_fixture(kernels.O0.cubin ${built}/kernels.ptx -cubin -arch=sm_90 -Xptxas -O0)
+nvcc_fixture(kernels.O0_sm_87.cubin ${built}/kernels.ptx -cubin -arch=sm_87 -Xptxas -O0)
 nvcc_fixture(kernels.capped.cubin ${built}/kernels.ptx -cubin -arch=sm_90 -maxrregcount=100)
 
 add_custom_target(sass_fixtures DEPENDS ${outputs})

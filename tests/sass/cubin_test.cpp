@@ -69,7 +69,7 @@ TEST(Cubin, LeavesFileNamesOutOfTheOptions) {
 }
 
 TEST(Cubin, TellsDebugBuildsFromLineInformation) {
-  for (const char* target : {"debug", "O0", "cuda12_O0"}) {
+  for (const char* target : {"debug", "O0", "O0_sm_87", "cuda12_O0"}) {
     EXPECT_THAT(read_cubin(fixture("kernels", target)), Each(Field(&model::KernelCode::debug, true))) << target;
   }
   for (const char* target : {"cuda12_sm_50", "cuda12_sm_70", "sm_75", "sm_90", "sm_120", "linked_sm_90"}) {
