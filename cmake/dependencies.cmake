@@ -4,8 +4,9 @@ function(cuwhy_find_library target name)
   if(NOT CUWHY_${name}_LIBRARY)
     message(FATAL_ERROR "lib${name} was not found. On Debian or Ubuntu, scripts/install-deps installs it.")
   endif()
-  add_library(${target} INTERFACE IMPORTED GLOBAL)
-  target_link_libraries(${target} INTERFACE ${CUWHY_${name}_LIBRARY} ${ARGN})
+  add_library(${target} UNKNOWN IMPORTED GLOBAL)
+  set_target_properties(${target} PROPERTIES
+    IMPORTED_LOCATION ${CUWHY_${name}_LIBRARY} INTERFACE_LINK_LIBRARIES "${ARGN}")
 endfunction()
 
 find_package(Threads REQUIRED)

@@ -1,5 +1,25 @@
+# Evidence flows one way: measure, store, explain, present. docs/architecture.md says what each layer does.
 cuwhy_layer(base LINKS dep::zlib dep::zstd Threads::Threads)
 target_link_libraries(cuwhy_base PUBLIC fmt::fmt-header-only)
 
+cuwhy_layer(wire)
 cuwhy_layer(model USES base)
+cuwhy_layer(stats USES base)
 cuwhy_layer(sass USES base model LINKS dep::elf dep::xxhash)
+cuwhy_layer(store USES base model wire LINKS dep::sqlite dep::dw nlohmann_json::nlohmann_json)
+cuwhy_layer(explain USES base model stats)
+cuwhy_layer(report USES base model LINKS nlohmann_json::nlohmann_json)
+cuwhy_layer(investigate USES explain sass store LINKS ${CMAKE_DL_LIBS})
+
+cuwhy_layer(probe TYPE MODULE USES wire LINKS dep::cuda_headers Threads::Threads ${CMAKE_DL_LIBS} rt)
+set_target_properties(cuwhy_probe PROPERTIES
+  CXX_VISIBILITY_PRESET hidden LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
+  LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/probe/exports.map)
+target_link_options(cuwhy_probe PRIVATE -static-libstdc++ -static-libgcc
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/probe/exports.map,--no-undefined,-z,nodelete,-z,now)
+
+cuwhy_layer(cli TYPE EXECUTABLE USES investigate report LINKS CLI11::CLI11)
+set_target_properties(cuwhy_cli PROPERTIES OUTPUT_NAME cuwhy RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+target_compile_definitions(cuwhy_cli PRIVATE CUWHY_VERSION="${PROJECT_VERSION}")
+target_link_options(cuwhy_cli PRIVATE -static-libstdc++ -static-libgcc)
+add_dependencies(cuwhy_cli cuwhy_probe)

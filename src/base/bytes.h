@@ -22,7 +22,8 @@ template <class T>
 T load(std::string_view bytes, uint64_t offset = 0) {
   static_assert(std::is_trivially_copyable_v<T>);
   T value;
-  std::memcpy(&value, slice(bytes, offset, sizeof value).data(), sizeof value);
+  const std::string_view part = slice(bytes, offset, sizeof value);
+  std::memcpy(&value, part.data(), part.size());
   return value;
 }
 

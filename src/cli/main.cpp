@@ -1,0 +1,85 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+
+#include "base/error.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "cli/command.h"
+
+namespace cuwhy::cli {
+namespace {
+
+constexpr int kErrorStatus = 2;
+
+constexpr std::array kCommands{
+    Command{"run", "Run two commands, and tell whether and why their times differ", define_run},
+    Command{"record", "Record one command, for a later diff", define_record, true},
+    Command{"diff", "Compare two recordings, or explain a saved run again", define_diff},
+    Command{"show", "List a recording's kernels, and what is wrong with it", define_show},
+    Command{"doctor", "Say what works on this machine, and how to get the rest", define_doctor},
+};
+
+int dispatch(std::vector<std::string> words) {
+  CLI::App app("cuwhy tells why a CUDA program got slower, or suspiciously faster.", "cuwhy");
+  app.set_version_flag("--version", "cuwhy " CUWHY_VERSION);
+  app.footer("Exit status: 0 same or faster, 1 slower, 2 error, 3 different work, 4 inconclusive.");
+  app.require_subcommand(1);
+
+  const std::string name = words.empty() ? "" : words[0];
+  const auto* chosen = std::ranges::find(kCommands, name, &Command::name);
+  if (chosen == kCommands.end() && !name.starts_with('-')) {
+    fail("{}. `cuwhy --help` lists the commands", name.empty() ? "no command was given" : "there is no command " + name);
+  }
+  Trailing trailing;
+  if (const auto dashes = std::ranges::find(words, "--"); chosen != kCommands.end() && chosen->takes_command && dashes != words.end()) {
+    trailing.assign(dashes + 1, words.end());
+    words.erase(dashes, words.end());
+  }
+  Action action;
+  for (const Command& command : kCommands) {
+    Action defined = command.define(*app.add_subcommand(command.name, command.summary), trailing);
+    if (&command == chosen) action = std::move(defined);
+  }
+  try {
+    std::ranges::reverse(words);  // as the parser takes them
+    app.parse(words);
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    fail("{}. See `cuwhy {}--help`", error.what(), action ? name + " " : "");
+  }
+  if (!action) fail("the command must come first. See `cuwhy --help`");
+  return action();
+}
+
+void complain(std::string_view prefix, std::string_view message) {
+  std::string text(prefix);
+  for (const std::string_view line : split(message, '\n')) text += printable(line) + "\n";
+  std::fputs(text.c_str(), stderr);
+}
+
+int guarded_dispatch(int count, char** arguments) {
+  try {
+    return dispatch({arguments + 1, arguments + count});
+  } catch (const Interrupted& interrupt) {
+    std::signal(interrupt.signal, SIG_DFL);
+    std::raise(interrupt.signal);  // so that a calling script stops too
+  } catch (const Error& error) {
+    complain("cuwhy: ", error.what());
+  } catch (const std::bad_alloc&) {
+    std::fputs("cuwhy: out of memory. Measure a shorter run, or allow cuwhy more memory\n", stderr);
+  } catch (const std::filesystem::filesystem_error& error) {
+    complain("cuwhy: ", error.what());
+  } catch (const std::exception& error) {
+    complain("cuwhy: internal error, please report it: ", error.what());
+  }
+  return kErrorStatus;
+}
+
+}  // namespace
+}  // namespace cuwhy::cli
+
+int main(int count, char** arguments) { return cuwhy::cli::guarded_dispatch(count, arguments); }

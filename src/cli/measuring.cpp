@@ -1,0 +1,87 @@
+#include "cli/measuring.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cmath>
+
+#include "base/error.h"
+#include "base/process.h"
+#include "store/recording_file.h"
+
+namespace cuwhy::cli {
+namespace {
+
+// One line that is rewritten on a terminal. In a log, a new line every few seconds.
+class ProgressLine {
+ public:
+  ProgressLine() = default;
+  ProgressLine(const ProgressLine&) = delete;
+  ProgressLine& operator=(const ProgressLine&) = delete;
+  ~ProgressLine() {
+    if (terminal_ && shown_at_ != 0) std::fputs("\r\033[K", stderr);
+  }
+
+  void show(const std::string& step, double seconds_left) {
+    constexpr int64_t kLogPeriod = 5'000'000'000;
+    if (!terminal_ && estimated_ && now_ns() - shown_at_ < kLogPeriod) return;
+    shown_at_ = now_ns();
+    estimated_ = seconds_left >= 0;
+    const std::string estimate = estimated_ ? fmt::format("; about {:.0f} s left", std::ceil(seconds_left)) : "";
+    std::fputs(fmt::format("{}cuwhy: {}{}{}", terminal_ ? "\r\033[K" : "", step, estimate, terminal_ ? "" : "\n").c_str(), stderr);
+  }
+
+ private:
+  bool terminal_ = ::isatty(STDERR_FILENO) != 0;
+  bool estimated_ = false;
+  int64_t shown_at_ = 0;
+};
+
+}  // namespace
+
+CLI::Validator above_zero() {
+  const auto fault = [](const std::string& text) {
+    char* end = nullptr;
+    const double value = std::strtod(text.c_str(), &end);
+    return *end == 0 && value > 0 && value < 1e9 ? "" : text + " is not a number above zero";
+  };
+  return {fault, ""};
+}
+
+void Measuring::add_options(CLI::App& options, bool needs_file) {
+  options.add_option("-o,--output", file_, "Keep all the evidence in this recording")->type_name("FILE")->required(needs_file);
+  options.add_option("--range", run_.range, "Time only the NVTX ranges of this name")->type_name("NAME");
+  options
+      .add_option_function<double>(
+          "--timeout", [this](double seconds) { run_.timeout_seconds = seconds; }, "Give up if one run takes longer")
+      ->type_name("SECONDS")
+      ->check(above_zero());
+  options.add_flag("--redact", redact_, "Leave commands, paths and kernel code out of the recording and the report");
+  options.add_flag("-q,--quiet", quiet_, "Show no progress");
+}
+
+void Measuring::perform(const Output& output, const std::function<model::Recording(const investigate::Progress&)>& measure,
+                        const std::function<void(const model::Recording&)>& report) const {
+  if (file_ == "-") fail("a recording cannot go to standard output. Give -o a file");
+  if (!file_.empty()) require_writable(file_);
+  output.check({file_});
+  catch_interrupts();
+  model::Recording recording = [&] {
+    ProgressLine line;
+    return measure([&](const std::string& step, double seconds_left) {
+      if (!quiet_) line.show(step, seconds_left);
+    });
+  }();
+  throw_if_interrupted();
+  if (redact_) model::redact(recording);
+  std::exception_ptr unsaved;
+  try {
+    if (!file_.empty()) store::save_recording(recording, file_);
+  } catch (const Error&) {
+    unsaved = std::current_exception();
+  }
+  report(recording);
+  if (unsaved) std::rethrow_exception(unsaved);
+}
+
+}  // namespace cuwhy::cli

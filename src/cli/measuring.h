@@ -1,0 +1,33 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <exception>
+#include <functional>
+
+#include "cli/output.h"
+#include "investigate/measure.h"
+
+namespace cuwhy::cli {
+
+// Accepts only numbers above zero, and says so in plain words.
+CLI::Validator above_zero();
+
+// What the commands that run programs share: their options, their progress line and their recording.
+class Measuring {
+ public:
+  void add_options(CLI::App& options, bool needs_file);
+
+  const investigate::RunOptions& run_options() const { return run_; }
+
+  // Measures, saves and reports. Neither a report nor a recording is lost because the other could not be written.
+  void perform(const Output& output, const std::function<model::Recording(const investigate::Progress&)>& measure,
+               const std::function<void(const model::Recording&)>& report) const;
+
+ private:
+  investigate::RunOptions run_;
+  std::string file_;
+  bool redact_ = false;
+  bool quiet_ = false;
+};
+
+}  // namespace cuwhy::cli

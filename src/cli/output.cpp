@@ -1,0 +1,102 @@
+#include "cli/output.h"
+
+#include <fmt/format.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/text.h"
+
+namespace cuwhy::cli {
+namespace {
+
+double parse_percent(const std::string& text) {
+  char* end = nullptr;
+  const double percent = std::strtod(text.c_str(), &end);
+  const std::string_view rest = end;
+  if (end == text.c_str() || (!rest.empty() && rest != "%") || !(percent >= 0) || percent > 1000) {
+    fail("--threshold {} is not a percentage. Write 5 or 5% for five percent", text);
+  }
+  return percent / 100;
+}
+
+std::vector<model::Verdict> parse_verdicts(const std::string& list) {
+  std::vector<model::Verdict> verdicts;
+  for (const std::string_view name : split(list == "none" ? std::string_view() : list, ',')) {
+    const auto* known = std::ranges::find(model::kVerdictNames, trim(name));
+    if (known == model::kVerdictNames.end()) {
+      fail("--fail-on: {} is no verdict. Choose among {}, or write none", name, fmt::join(model::kVerdictNames, ", "));
+    }
+    verdicts.push_back(static_cast<model::Verdict>(known - model::kVerdictNames.begin()));
+  }
+  return verdicts;
+}
+
+}  // namespace
+
+void Output::add_options(CLI::App& options) {
+  options.add_option("--json", json_, "Write the report as JSON; - is standard output")->type_name("FILE");
+  options.add_option("--markdown", markdown_, "Write the report as Markdown; - is standard output")->type_name("FILE");
+  options.add_flag("--all", everything_, "Print everything, not only what fits one screen");
+}
+
+void Output::check(const std::vector<std::string>& others) const {
+  if (json_ == "-" && markdown_ == "-") fail("--json and --markdown cannot both go to standard output. Name a file for one");
+  std::vector<std::string> taken = others;
+  for (const std::string& path : {json_, markdown_}) {
+    if (path.empty() || path == "-") continue;
+    require_writable(path);
+    for (const std::string& other : taken) {
+      std::error_code ignored;
+      const auto whole = [&](const std::string& name) { return fs::weakly_canonical(fs::absolute(name), ignored); };
+      if (!other.empty() && !fs::is_other(path, ignored) && whole(other) == whole(path)) {
+        fail("the report would replace {}, which this command also uses. Name another file", other);
+      }
+    }
+    taken.push_back(path);
+  }
+}
+
+report::Terminal Output::terminal() const {
+  const char* no_colour = std::getenv("NO_COLOR");
+  const char* type = std::getenv("TERM");
+  report::Terminal terminal{.everything = everything_};
+  terminal.colour = ::isatty(STDOUT_FILENO) != 0 && (no_colour == nullptr || *no_colour == 0) &&
+                    (type == nullptr || std::strcmp(type, "dumb") != 0);
+  if (winsize size{}; ::ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0) {
+    terminal.columns = std::clamp<size_t>(size.ws_col, 60, 120);
+  }
+  return terminal;
+}
+
+void Output::put(const std::string& path, const std::string& text) {
+  if (path != "-") return write_file(path, text);
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
+    fail("cannot write to standard output: {}", std::strerror(errno));
+  }
+}
+
+void Judging::add_options(CLI::App& options) {
+  options
+      .add_option_function<std::string>(
+          "--threshold", [this](const std::string& text) { threshold_ = parse_percent(text); },
+          "The smallest change that counts, in percent (default 2)")
+      ->type_name("PERCENT");
+  options
+      .add_option_function<std::string>(
+          "--fail-on", [this](const std::string& list) { failing_ = parse_verdicts(list); },
+          "The verdicts that do not exit 0 (default slower,different-work,inconclusive)")
+      ->type_name("LIST");
+}
+
+int Judging::exit_status(model::Verdict verdict) const {
+  using enum model::Verdict;
+  const bool fails = failing_ ? std::ranges::count(*failing_, verdict) > 0 : verdict != same && verdict != faster;
+  return !fails ? 0 : verdict == different_work ? 3 : verdict == inconclusive ? 4 : 1;
+}
+
+}  // namespace cuwhy::cli

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <optional>
+#include <string>
+
+#include "report/render.h"
+
+namespace cuwhy::cli {
+
+// The options of every command that reports: where each format goes.
+class Output {
+ public:
+  void add_options(CLI::App& options);
+
+  // Fails before any work is spent if an output could not be written, or would replace one of `others`.
+  void check(const std::vector<std::string>& others = {}) const;
+
+  template <class Result>
+  void write(const Result& result) const {
+    if (json_ != "-" && markdown_ != "-") put("-", report::to_terminal(result, terminal()));
+    if (!json_.empty()) put(json_, report::to_json(result));
+    if (!markdown_.empty()) put(markdown_, report::to_markdown(result));
+  }
+
+ private:
+  report::Terminal terminal() const;
+  static void put(const std::string& path, const std::string& text);
+
+  std::string json_, markdown_;
+  bool everything_ = false;
+};
+
+// The options of every command that gives a verdict.
+class Judging {
+ public:
+  void add_options(CLI::App& options);
+
+  std::optional<double> threshold() const { return threshold_; }
+  int exit_status(model::Verdict verdict) const;
+
+ private:
+  std::optional<double> threshold_;
+  std::optional<std::vector<model::Verdict>> failing_;
+};
+
+}  // namespace cuwhy::cli

@@ -1,0 +1,63 @@
+#include "investigate/doctor.h"
+
+#include <dlfcn.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "investigate/installation.h"
+#include "investigate/nvml.h"
+
+namespace cuwhy::investigate {
+namespace {
+
+using model::Check;
+
+template <class Find>
+Check checked(std::string name, Find find) {
+  try {
+    return {name, true, find()};
+  } catch (const Error& error) {
+    return {std::move(name), false, error.what()};
+  }
+}
+
+std::string describe_driver() {
+  if (const std::string problem = why_no_gpu(); !problem.empty()) fail("{}", problem);
+  const Nvml& nvml = Nvml::get();
+  if (!nvml.library_found()) return "present, without NVML: clocks and other processes cannot be seen";
+  return fmt::format("{}, for CUDA up to {}.{}", nvml.driver(), nvml.cuda_version() / 1000, nvml.cuda_version() % 1000 / 10);
+}
+
+std::string describe_cupti() {
+  const fs::path path = find_cupti();
+  if (path.empty()) {
+    fail("No CUPTI 12 or 13 that suits the driver was found, so only programs that bring their own, as PyTorch does, "
+         "can be measured. Install the toolkit's CUPTI, or set CUWHY_CUPTI to libcupti's path");
+  }
+  void* library = ::dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
+  if (library == nullptr) fail("{}. Set CUWHY_CUPTI to the path of a working libcupti", ::dlerror());
+  if (::dlsym(library, "cuptiSubscribe") == nullptr) fail("{} is not CUPTI. Correct CUWHY_CUPTI", path.string());
+  return path;
+}
+
+Check check_gpu(const GpuReading& gpu) {
+  const model::GpuState& state = gpu.state;
+  std::string summary = fmt::format("{}, PCIe {} x{}, {} W", gpu.name, state.pcie_generation, state.pcie_lanes, state.power_limit_watts);
+  if (state.other_processes > 0) {
+    summary += fmt::format(". In use by {}, which will disturb timings", counted(state.other_processes, "process"));
+  }
+  return {"GPU", state.other_processes == 0, summary};
+}
+
+}  // namespace
+
+std::vector<Check> examine_machine() {
+  std::vector<Check> checks{checked("driver", describe_driver)};
+  for (const GpuReading& gpu : Nvml::get().read()) checks.push_back(check_gpu(gpu));
+  checks.push_back(checked("CUPTI", describe_cupti));
+  checks.push_back(checked("probe", [] { return find_probe().string(); }));
+  checks.push_back(checked("temporary folder", [] { return TempDir().path().parent_path().string(); }));
+  return checks;
+}
+
+}  // namespace cuwhy::investigate

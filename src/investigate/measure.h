@@ -1,0 +1,30 @@
+// Decides which runs to make, and makes them.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "investigate/subject.h"
+#include "model/recording.h"
+
+namespace cuwhy::investigate {
+
+// Told what is under way, and how many seconds are likely to be left (negative if that is not known).
+using Progress = std::function<void(const std::string& step, double seconds_left)>;
+
+struct CompareOptions {
+  RunOptions run;
+  double threshold = model::kDefaultThreshold;
+  size_t max_runs = 30;  // timed runs on each side
+  double budget_seconds = 150;
+};
+
+// Runs two shell commands until the verdict is settled or a bound is reached.
+model::Recording measure_both(const std::string& before, const std::string& after, const CompareOptions& options,
+                              const Progress& progress);
+
+model::Recording measure_one(const std::vector<std::string>& command, size_t runs, const RunOptions& options,
+                             const Progress& progress);
+
+}  // namespace cuwhy::investigate

@@ -1,0 +1,141 @@
+#include "investigate/subject.h"
+
+#include <algorithm>
+#include <cstring>
+#include <set>
+
+#include "base/error.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "investigate/gpu_watch.h"
+#include "investigate/installation.h"
+#include "model/api.h"
+#include "model/report.h"
+#include "sass/cubin.h"
+#include "store/fold.h"
+#include "wire/log.h"
+
+namespace cuwhy::investigate {
+namespace {
+
+constexpr int kShellCannotExecute = 126, kShellNotFound = 127, kShellSignalBase = 128;
+
+std::map<std::string, std::string> probe_environment(const fs::path& folder, model::Pass pass, const std::string& range) {
+  static const fs::path probe = find_probe();
+  static const fs::path cupti = find_cupti();
+  std::map<std::string, std::string> environment{{"CUDA_INJECTION64_PATH", probe},
+                                                 {wire::kFolderVariable, folder},
+                                                 {wire::kPassVariable, std::string(name_of(pass))},
+                                                 {wire::kCuptiVariable, cupti},
+                                                 {wire::kRangeVariable, range}};
+  if (pass == model::Pass::detail || !range.empty()) environment["NVTX_INJECTION64_PATH"] = probe;
+  return environment;
+}
+
+std::string how_it_ended(const ProcessResult& result) {
+  const int signal = result.signal != 0 ? result.signal : result.status - kShellSignalBase;
+  if (signal > 0 && signal < 32) return fmt::format("was killed by signal {} ({})", signal, strsignal(signal));
+  return fmt::format("exited with status {}", result.status);
+}
+
+bool kernels_failed(const model::Run& run) {
+  return std::ranges::any_of(run.sites, [](const model::Site& site) {
+    const model::CallKind kind = model::kind_of_call(site.api);
+    return model::is_fault(site.result) ||
+           (site.result != 0 && (kind == model::CallKind::launch || kind == model::CallKind::graph_launch));
+  });
+}
+
+// Throws the Error that says why a command gave nothing to measure.
+[[noreturn]] void fail_without_context(const std::string& who, const ProcessResult& result, const store::Folded& folded,
+                                       const std::string& stderr_tail) {
+  if (result.status == kShellNotFound) fail("{} was not found. Check its path and PATH{}", who, stderr_tail);
+  if (result.status == kShellCannotExecute) fail("{} cannot be executed. Check its permissions{}", who, stderr_tail);
+  if (const std::string machine = why_no_gpu(); !machine.empty()) {
+    fail("{} {}. {}{}", who, result.ok() ? "never used CUDA" : how_it_ended(result), machine, stderr_tail);
+  }
+  if (!folded.fatal.empty()) fail("{} cannot be measured. {}", who, folded.fatal);
+  if (!result.ok()) fail("{} {} before it used the GPU. Make it run alone first{}", who, how_it_ended(result), stderr_tail);
+  if (folded.cuda_started) {
+    fail("{} started CUDA but never made a context on a GPU. Check CUDA_VISIBLE_DEVICES{}", who, stderr_tail);
+  }
+  fail("{} never used CUDA. If it should have, check that it sees a GPU and that nothing clears its environment, as "
+       "sudo, docker and env -i do{}", who, stderr_tail);
+}
+
+}  // namespace
+
+Subject::Subject(std::string label, std::vector<std::string> arguments, std::string shown, RunOptions options)
+    : label_(std::move(label)), arguments_(std::move(arguments)), options_(std::move(options)), side_{std::move(shown)} {
+  if (trim(side_.command).empty()) fail("{} is empty", label_);
+}
+
+Subject::Attempt Subject::attempt(model::Pass pass) {
+  const TempDir folder;
+  ProcessSpec spec{.arguments = arguments_,
+                   .environment = probe_environment(folder.path(), pass, options_.range),
+                   .errors = folder.path() / "stderr",
+                   .lingers = [&] { return store::logs_in_use(folder.path()); }};
+  if (options_.timeout_seconds) spec.timeout.emplace(*options_.timeout_seconds);
+  GpuWatch watch(pass == model::Pass::timeline);
+  const ProcessResult result = run_process(spec);
+  watch.stop();
+
+  const std::string who = fmt::format("{} `{}`", label_, side_.command);
+  std::string tail = tail_of(spec.errors);
+  if (!tail.empty()) tail = ". Its standard error ends:" + tail;
+  if (result.timed_out) {
+    fail("{} was still running after {} s, and was killed. Raise --timeout if it is only slow{}", who,
+         *options_.timeout_seconds, tail);
+  }
+  store::Folded folded = store::fold_logs({folder.path(), pass, result.start_ns, result.end_ns, options_.range});
+  model::Run& run = folded.run;
+  if (run.processes == 0) fail_without_context(who, result, folded, tail);
+  if (!folded.fatal.empty()) fail("{} cannot be measured. {}", who, folded.fatal);
+  if (run.windows.empty() && result.ok()) {
+    fail("{} never opened and closed the NVTX range \"{}\". `cuwhy show` lists a recording's ranges", who, options_.range);
+  }
+  run.exit_status = result.signal != 0 ? kShellSignalBase + result.signal : result.status;
+  watch.describe(run, result.start_ns);
+  if (pass == model::Pass::detail) read_loaded_code(folder.path(), run);
+  if (result.ok()) return {std::move(run)};
+  return {std::move(run), fmt::format("{} {}{}", who, how_it_ended(result), tail)};
+}
+
+void Subject::read_loaded_code(const fs::path& folder, model::Run& run) {
+  std::set<std::string> launched;
+  for (const model::OpType& type : run.op_types) launched.insert(type.symbol);
+  for (const model::Site& site : run.sites) launched.insert(site.kernel);
+  for (const auto& entry : fs::directory_iterator(folder)) {
+    if (entry.path().extension() != wire::kCubinSuffix) continue;
+    try {
+      for (model::KernelCode& code : sass::read_cubin(MappedFile(entry.path()).bytes())) {
+        const bool known = std::ranges::find(side_.code, code) != side_.code.end();
+        if (launched.contains(code.symbol) && !known) side_.code.push_back(std::move(code));
+      }
+    } catch (const Error& error) {
+      run.problems.push_back(fmt::format("Some loaded code could not be read: {}.", error.what()));
+    }
+  }
+  std::ranges::sort(side_.code, {}, [](const auto& code) { return std::tie(code.symbol, code.identity); });
+}
+
+void Subject::warm_up() {
+  const Attempt first = attempt(model::Pass::clock);
+  if (first.failure.empty()) return;
+  Attempt detail = attempt(model::Pass::detail);
+  if (!kernels_failed(detail.run)) fail("{}", first.failure);
+  broken_ = true;
+  side_.runs.push_back(std::move(detail.run));
+}
+
+void Subject::run(model::Pass pass) {
+  if (pass == model::Pass::detail && side_.detail() != nullptr) return;
+  Attempt next = attempt(pass);
+  if (!next.failure.empty() && !broken_) {
+    fail("after {} that succeeded, in the {} pass, {}", counted(side_.runs.size() + 1, "run"), name_of(pass), next.failure);
+  }
+  side_.runs.push_back(std::move(next.run));
+}
+
+}  // namespace cuwhy::investigate

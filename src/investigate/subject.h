@@ -1,0 +1,48 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/files.h"
+#include "model/recording.h"
+
+namespace cuwhy::investigate {
+
+struct RunOptions {
+  std::string range;
+  std::optional<double> timeout_seconds;
+};
+
+// A command under study. It runs the command under the probe, and keeps the evidence.
+class Subject {
+ public:
+  // `label` names it in messages, as in "the before command".
+  Subject(std::string label, std::vector<std::string> arguments, std::string shown, RunOptions options);
+
+  // The first run fills caches, and is not kept. If the program fails after it has started CUDA, the detail pass is
+  // made at once: a crashed kernel or a refused launch is a finding, and any other failure an Error.
+  void warm_up();
+  void run(model::Pass pass);
+
+  // Whether the command fails, because of its kernels.
+  bool broken() const { return broken_; }
+
+  model::Side& side() { return side_; }
+
+ private:
+  struct Attempt {
+    model::Run run;
+    std::string failure;  // how the command failed, if it did, with the end of its standard error
+  };
+  Attempt attempt(model::Pass pass);
+  void read_loaded_code(const fs::path& folder, model::Run& run);
+
+  std::string label_;
+  std::vector<std::string> arguments_;
+  RunOptions options_;
+  model::Side side_;
+  bool broken_ = false;
+};
+
+}  // namespace cuwhy::investigate

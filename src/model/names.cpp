@@ -1,0 +1,134 @@
+#include "model/names.h"
+
+#include <cxxabi.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <memory>
+#include <vector>
+
+#include "base/text.h"
+
+namespace cuwhy::model {
+namespace {
+
+constexpr size_t kLongestShortName = 48;
+
+// Each character's depth in <>, () and {}. A bracket has the depth outside it.
+std::vector<int> bracket_depths(std::string_view text) {
+  std::vector<int> depths;
+  depths.reserve(text.size());
+  int depth = 0;
+  for (const char c : text) {
+    if ((c == '>' || c == ')' || c == '}') && depth > 0) --depth;
+    depths.push_back(depth);
+    if (c == '<' || c == '(' || c == '{') ++depth;
+  }
+  return depths;
+}
+
+size_t last_at_top(std::string_view text, char wanted) {
+  const std::vector<int> depths = bracket_depths(text);
+  for (size_t at = text.size(); at-- > 0;) {
+    if (text[at] == wanted && depths[at] == 0) return at;
+  }
+  return std::string_view::npos;
+}
+
+// Generic kernels, such as PyTorch's and Thrust's, differ only in a functor deep inside their template arguments.
+std::string telling_argument(std::string_view arguments) {
+  std::string best;
+  for (size_t at = 0; at < arguments.size();) {
+    const size_t end = std::min(arguments.find_first_of("<>(){},:*&# ", at), arguments.size());
+    const std::string_view word = arguments.substr(at, end - at);
+    const bool is_namespace = arguments.substr(end).starts_with("::");
+    const bool generic = starts_with_any(word, {"TensorIterator", "gpu_kernel", "OffsetCalc", "TrivialOffset"});
+    if (!is_namespace && !generic && word.size() > 9) return std::string(word);
+    if (!is_namespace && word.size() > best.size()) best = word;
+    at = end + 1;
+  }
+  return best;
+}
+
+using NameTable = std::initializer_list<std::pair<std::string_view, std::string_view>>;
+
+}  // namespace
+
+std::string demangle(const std::string& symbol) {
+  if (!symbol.starts_with("_Z")) return symbol;
+  const std::unique_ptr<char, void (*)(void*)> name(abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr),
+                                                    std::free);
+  return name ? name.get() : symbol;
+}
+
+std::string without_signature(std::string_view name) {
+  std::string text(name);
+  for (const std::string_view noise : {"(anonymous namespace)::", "<unnamed>::"}) {
+    for (size_t at = 0; (at = text.find(noise, at)) != std::string::npos;) text.erase(at, noise.size());
+  }
+  text.resize(std::min(text.find(" [clone"), text.size()));
+  if (text.ends_with(" const")) text.resize(text.size() - 6);
+  if (const size_t open = last_at_top(text, '('); text.ends_with(')') && open != std::string::npos && open > 0) {
+    text.resize(open);
+    const size_t space = last_at_top(text, ' ');  // after a template's return type
+    if (space != std::string::npos && !contains(text, "operator")) text.erase(0, space + 1);
+  }
+  return text;
+}
+
+std::string base_name(std::string_view name) {
+  std::string text = without_signature(name);
+  if (text.ends_with('>')) text.resize(std::min(last_at_top(text, '<'), text.size()));
+  return text.substr(last_at_top(text, ':') + 1);
+}
+
+std::string short_name(std::string_view name) {
+  std::string text = without_signature(name);
+  if (text.size() <= kLongestShortName) return text;
+  const size_t open = text.ends_with('>') ? last_at_top(text, '<') : std::string::npos;
+  std::string result = base_name(name);
+  if (open != std::string::npos) result += "<" + telling_argument(std::string_view(text).substr(open)) + "...>";
+  const size_t most = 3 * kLongestShortName / 2;
+  return result.size() <= most ? result : result.substr(0, most - 3) + "...";
+}
+
+std::string api_name(std::string_view traced) {
+  while (traced.starts_with('_')) traced.remove_prefix(1);
+  return std::string(traced.substr(0, traced.find('_')));
+}
+
+std::string_view library_of_file(std::string_view path) {
+  static const NameTable kPrefixes{
+      {"libcublas", "cuBLAS"},     {"libcudnn", "cuDNN"},       {"libcufft", "cuFFT"},   {"libcusparse", "cuSPARSE"},
+      {"libcusolver", "cuSOLVER"}, {"libcurand", "cuRAND"},     {"libnccl", "NCCL"},     {"libnpp", "NPP"},
+      {"libnvinfer", "TensorRT"},  {"libcutensor", "cuTENSOR"}, {"libnvrtc", "NVRTC"},   {"libnvJitLink", "nvJitLink"},
+      {"libtorch", "PyTorch"},     {"libc10", "PyTorch"},       {"libtriton", "Triton"}, {"xla_cuda_plugin", "XLA"},
+      {"libtensorflow", "TensorFlow"}, {"libcudart", "CUDA runtime"},
+  };
+  for (const auto& [prefix, library] : kPrefixes) {
+    if (file_name(path).starts_with(prefix)) return library;
+  }
+  return {};
+}
+
+std::string_view library_of_kernel(std::string_view name) {
+  static const NameTable kMarks{
+      {"cudnn", "cuDNN"},          {"_implicit_gemm", "cuDNN"},   {"implicit_convolve_", "cuDNN"},
+      {"cublas", "cuBLAS"},        {"nvjet_", "cuBLAS"},          {"_xmma_", "cuBLAS"},
+      {"cutlass::Kernel", "cuBLAS"}, {"cutlass3x_", "cuBLAS"},    {"ampere_", "cuBLAS"},
+      {"volta_", "cuBLAS"},        {"turing_", "cuBLAS"},         {"maxwell_", "cuBLAS"},
+      {"cusparse", "cuSPARSE"},    {"regular_fft<", "cuFFT"},     {"vector_fft<", "cuFFT"},
+      {"ncclDevKernel", "NCCL"},   {"ncclKernel", "NCCL"},        {"at::native::", "PyTorch"},
+      {"at::cuda::", "PyTorch"},   {"pytorch_flash::", "PyTorch"}, {"fmha_cutlass", "PyTorch"},
+      {"triton_poi_", "PyTorch"},  {"triton_red_", "PyTorch"},    {"triton_per_", "PyTorch"},
+      {"triton_tem_", "PyTorch"},
+  };
+  const std::string kernel = without_signature(name);  // the types of arguments say nothing of the owner
+  for (const auto& [mark, library] : kMarks) {
+    if (contains(kernel, mark)) return library;
+  }
+  return {};
+}
+
+}  // namespace cuwhy::model

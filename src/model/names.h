@@ -1,0 +1,26 @@
+// What the names of kernels, functions and libraries tell.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace cuwhy::model {
+
+// A name that is not mangled comes back as it is.
+std::string demangle(const std::string& symbol);
+
+// "void a::b<int>(float*)" is "a::b<int>" without its signature, and "b" at its base.
+std::string without_signature(std::string_view name);
+std::string base_name(std::string_view name);
+
+// For a report: no signature, and long template arguments cut down to the one that says most.
+std::string short_name(std::string_view name);
+
+// "cudaMemcpyAsync" for "cudaMemcpyAsync_ptsz" or "cudaMemcpyAsync_v3020".
+std::string api_name(std::string_view traced);
+
+// The CUDA library or framework that a shared object, or a demangled kernel, belongs to. Empty for none.
+std::string_view library_of_file(std::string_view path);
+std::string_view library_of_kernel(std::string_view name);
+
+}  // namespace cuwhy::model

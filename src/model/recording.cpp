@@ -1,0 +1,45 @@
+#include "model/recording.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace cuwhy::model {
+
+std::vector<const Run*> Side::runs_of(Pass pass) const {
+  std::vector<const Run*> found;
+  for (const Run& run : runs) {
+    if (run.pass == pass) found.push_back(&run);
+  }
+  return found;
+}
+
+const Run* Side::detail() const {
+  const auto found = std::ranges::find(runs, Pass::detail, &Run::pass);
+  return found != runs.end() ? &*found : nullptr;
+}
+
+std::vector<const Run*> Side::traced_runs() const {
+  const std::vector<const Run*> timelines = runs_of(Pass::timeline);
+  return timelines.empty() ? runs_of(Pass::detail) : timelines;
+}
+
+void redact(Recording& recording) {
+  for (Side& side : recording.sides) {
+    side.command.clear();
+    for (KernelCode& code : side.code) code.options.clear();
+    for (Run& run : side.runs) {
+      for (Frame& frame : run.frames) {
+        frame.file.clear();
+        frame.line = 0;
+        if (frame.origin == Origin::program && !frame.module.empty()) frame.module = "program";
+      }
+      std::erase_if(run.problems, [](const std::string& problem) { return contains(problem, "/"); });
+      for (auto& [name, value] : run.settings) {
+        if (contains(value, "/")) value = "redacted";
+      }
+    }
+  }
+}
+
+}  // namespace cuwhy::model

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/code.h"
+#include "model/run.h"
+
+namespace cuwhy::model {
+
+constexpr double kDefaultThreshold = 0.02;
+
+// All the runs of one command.
+struct Side {
+  std::string command;
+  std::vector<Run> runs;
+  std::vector<KernelCode> code;  // of the kernels that were launched; one symbol may have several versions
+
+  std::vector<const Run*> runs_of(Pass pass) const;
+  const Run* detail() const;  // or null
+  // The timeline runs, or failing those the detail run.
+  std::vector<const Run*> traced_runs() const;
+};
+
+// What `record` (one side) and `run` (two) keep, and all that an explanation is made from.
+struct Recording {
+  std::vector<Side> sides;
+  bool paired = false;  // the n-th runs of a pass on the two sides were made back to back
+  std::string range;    // the NVTX range that the spans are narrowed to
+  double threshold = kDefaultThreshold;
+  std::string bound;  // the option that ended the runs before the verdict was settled, if one did
+};
+
+// Takes out what may be private: commands, paths and kernel code.
+void redact(Recording& recording);
+
+}  // namespace cuwhy::model

@@ -1,0 +1,100 @@
+// What an explanation says, ready to be presented.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/run.h"
+
+namespace cuwhy::model {
+
+enum class Verdict { same, faster, slower, different_work, inconclusive };
+enum class Work { same, different, unchecked };
+enum class Evidence { proven, measured, suspected };
+
+constexpr std::array<std::string_view, 5> kVerdictNames{"same", "faster", "slower", "different-work", "inconclusive"};
+constexpr std::string_view name_of(Verdict verdict) { return kVerdictNames.at(static_cast<size_t>(verdict)); }
+constexpr std::string_view name_of(Work work) { return std::array{"same", "different", "unchecked"}.at(static_cast<size_t>(work)); }
+constexpr std::string_view name_of(Evidence evidence) {
+  return std::array{"proven", "measured", "suspected"}.at(static_cast<size_t>(evidence));
+}
+constexpr std::string_view name_of(Pass pass) { return std::array{"clock", "timeline", "detail"}.at(static_cast<size_t>(pass)); }
+
+// Something that moved the time, or that voids the comparison.
+struct Finding {
+  std::string cause;  // such as "host.sync"
+  Evidence evidence = Evidence::measured;
+  std::string summary;
+  std::vector<std::string> details;   // a sentence each
+  std::string next;                   // what to do about it
+  std::optional<std::string> kernel;  // where it costs most
+  std::optional<Frame> caller;        // the host code behind it
+  double time = 0;                    // its part of the change in span, in nanoseconds
+  std::optional<double> share;        // the same as a fraction
+
+  bool voids_comparison() const { return cause.starts_with("work."); }
+};
+
+// after / before
+struct Ratio {
+  double estimate = 1;
+  std::optional<double> low, high;
+};
+
+struct KernelTotal {
+  std::string name, symbol;
+  uint64_t calls = 0;
+  Ns total = 0;
+  Shape shape;  // the one that it spent most time in
+};
+
+// A kernel and its counterpart. Where several replace several, their rows share a group.
+struct KernelRow {
+  std::optional<KernelTotal> before, after;
+  uint32_t group = 0;
+  std::optional<Ratio> ratio;  // of the group's total time
+  std::string code;            // "identical", "changed" or "unknown"
+};
+
+struct SideSummary {
+  std::string command;
+  double span = 0, process_time = 0;  // typical
+  std::vector<double> spans;
+  std::vector<std::string> devices;
+};
+
+struct Report {
+  Verdict verdict = Verdict::inconclusive;
+  Work work = Work::unchecked;
+  std::string work_summary;
+  Ratio ratio;
+  double threshold = 0;
+  bool paired = false;
+  std::string range;
+  std::optional<size_t> more_runs;  // that would settle an inconclusive verdict, on each side
+  SideSummary before, after;
+  std::vector<Finding> findings;
+  std::optional<double> unexplained;
+  std::vector<std::string> notes;
+  std::vector<KernelRow> kernels;
+};
+
+// What `show` says of one file.
+struct Overview {
+  struct TracedRun {
+    size_t side = 0;
+    Pass pass = Pass::timeline;
+    Ns span = 0;
+    std::vector<KernelTotal> kernels;  // costliest first
+    std::map<std::string, RangeTotal> calls, ranges;
+  };
+  std::vector<SideSummary> sides;
+  std::vector<TracedRun> runs;
+  std::vector<Finding> findings;
+  std::vector<std::string> notes;
+};
+
+}  // namespace cuwhy::model

@@ -1,0 +1,177 @@
+#include "probe/calls.h"
+
+#include <pthread.h>
+
+#include <array>
+#include <atomic>
+#include <mutex>
+#include <string>
+
+#include "probe/activity.h"
+#include "probe/log.h"
+#include "probe/native_stacks.h"
+#include "probe/probe.h"
+#include "probe/python.h"
+#include "probe/sampler.h"
+#include "probe/surroundings.h"
+
+namespace cuwhy::probe {
+namespace {
+
+constexpr int64_t kOwnTimeWorthLogging = 20'000;
+constexpr int kErrorsFlushedAtOnce = 1000;
+
+// What the probe must do about a function, beyond timing it.
+enum class Role : uint8_t { plain, launch, lookup, no_result, new_context, flags, device_flags, limit, cache };
+
+struct Api {
+  uint32_t name;
+  Role role;
+  std::array<uint8_t, 3> unused;
+};
+
+Role role_of(std::string_view name) {
+  const auto is = [&](auto... prefixes) { return (name.starts_with(prefixes) || ...); };
+  if (name.starts_with("__")) name.remove_prefix(2);
+  if (is("cudaLaunchKernel", "cuLaunchKernel", "cudaLaunchCooperativeKernel", "cuLaunchCooperativeKernel")) {
+    return Role::launch;
+  }
+  if (is("cudaGetKernel")) return Role::lookup;
+  if (is("cudaGetErrorName", "cudaGetErrorString", "cudaCreateChannelDesc")) return Role::no_result;
+  if (is("cuCtxCreate", "cuDevicePrimaryCtxRetain")) return Role::new_context;
+  if (is("cudaSetDeviceFlags", "cuCtxSetFlags")) return Role::flags;
+  if (is("cuDevicePrimaryCtxSetFlags")) return Role::device_flags;
+  if (is("cudaDeviceSetLimit", "cuCtxSetLimit")) return Role::limit;
+  if (is("cudaDeviceSetCacheConfig", "cuCtxSetCacheConfig")) return Role::cache;
+  return Role::plain;
+}
+
+Api api_of(CUpti_CallbackDomain domain, CUpti_CallbackId id, const char* name) {
+  static std::array<std::atomic<Api>, 4096> known{};  // CUDA 13 has under 1,000 ids in each domain
+  const size_t index = 2 * size_t{id} + (domain == CUPTI_CB_DOMAIN_DRIVER_API ? 1 : 0);
+  Api api = index < known.size() ? known[index].load() : Api{};
+  if (api.name != 0) return api;
+  api = {text_id(name), role_of(name)};
+  if (index < known.size()) known[index] = api;
+  return api;
+}
+
+// The runtime's and the driver's functions of one role take the same arguments, with the same values.
+void log_api_setting(Role role, const void* arguments) {
+  if (role == Role::flags || role == Role::device_flags) {
+    constexpr std::array kSchedules{"auto", "spin", "yield", "", "blocking sync"};
+    const unsigned flags = role == Role::flags ? static_cast<const cuCtxSetFlags_params*>(arguments)->flags
+                                               : static_cast<const cuDevicePrimaryCtxSetFlags_v2_params*>(arguments)->flags;
+    const unsigned schedule = flags & CU_CTX_SCHED_MASK;
+    if (schedule != 0 && schedule < kSchedules.size()) log_setting("cudaDeviceSchedule", kSchedules[schedule]);
+  } else if (role == Role::limit) {
+    constexpr std::array kLimits{"StackSize",           "PrintfFifoSize",
+                                 "MallocHeapSize",      "DevRuntimeSyncDepth",
+                                 "DevRuntimePendingLaunchCount", "MaxL2FetchGranularity",
+                                 "PersistingL2CacheSize"};
+    const auto& [limit, value] = *static_cast<const cuCtxSetLimit_params*>(arguments);
+    if (limit < kLimits.size()) log_setting(std::string("cudaLimit") + kLimits[limit], std::to_string(value));
+  } else if (role == Role::cache) {
+    constexpr std::array kPreferences{"none", "shared", "L1", "equal"};
+    const size_t config = static_cast<const cuCtxSetCacheConfig_params*>(arguments)->config;
+    if (config < kPreferences.size()) log_setting("cudaFuncCachePrefer", kPreferences[config]);
+  }
+}
+
+struct CallingThread {
+  SampledThread sampled;
+  CallerCache callers;
+  int depth = 0;
+  wire::Call outer{};  // the call that the program itself made
+};
+
+// A pthread key and no thread_local object: the main thread's would be destroyed before the exit handlers, which
+// still call CUDA.
+CallingThread& calling_thread() {
+  static const pthread_key_t key = [] {
+    pthread_key_t made{};
+    ::pthread_key_create(&made, [](void* state) {
+      if (log_is_open()) delete static_cast<CallingThread*>(state);  // a forked child must not touch the locks
+    });
+    return made;
+  }();
+  auto* state = static_cast<CallingThread*>(::pthread_getspecific(key));
+  if (state == nullptr) ::pthread_setspecific(key, state = new CallingThread);
+  return *state;
+}
+
+// Launches take the kernel as their first argument (second in the Ex forms); a look-up takes it as its second.
+uint64_t function_argument(Role role, const CUpti_CallbackData& call) {
+  std::array<uint64_t, 2> arguments{};
+  read_memory(arguments.data(), reinterpret_cast<uintptr_t>(call.functionParams), sizeof arguments);
+  const bool second = role == Role::lookup || std::string_view(call.functionName).find("KernelEx") != std::string::npos;
+  return arguments[second ? 1 : 0];
+}
+
+void enter_call(CallingThread& thread, Api api, const CUpti_CallbackData& call) {
+  if (api.role == Role::new_context) {
+    static std::once_flag once;
+    std::call_once(once, start_paging_records);
+  }
+  if (thread.depth++ > 0) return;
+  const int64_t entered = now();
+  thread.sampled.in_cuda_call = true;
+  const uintptr_t python = python_thread();
+  thread.sampled.python = python;
+  PythonTrace frames;
+  trace_python(frames, python, true);
+  thread.outer = {.api = api.name,
+                  .thread = static_cast<uint32_t>(thread.sampled.id),
+                  .correlation = call.correlationId,
+                  .native_stack = thread.callers.current_stack(api.name),
+                  .python_stack = python_stack_id(frames)};
+  thread.outer.start = now();
+  log_own_time(entered, thread.outer.start);
+}
+
+void leave_call(CallingThread& thread, Api api, const CUpti_CallbackData& call) {
+  if (thread.depth == 0) return;  // the probe was loaded during this call
+  const bool outermost = --thread.depth == 0;
+  const bool has_result = api.role != Role::no_result && call.functionReturnValue != nullptr;
+  const int32_t result = has_result ? *static_cast<const int32_t*>(call.functionReturnValue) : 0;
+  wire::Call& outer = thread.outer;
+  if (outermost || result != 0) outer.end = now();
+  if (api.role == Role::launch && outer.kernel == 0 && call.symbolName != nullptr) {
+    outer.kernel = text_id(call.symbolName);
+  }
+  if (!outermost) {
+    if (result == 0) return;
+    wire::Call inner = outer;
+    inner.api = api.name;
+    inner.result = result;
+    inner.nested = 1;
+    return log(inner);
+  }
+  outer.result = result;
+  if (api.role == Role::lookup || (api.role == Role::launch && result != 0)) {
+    outer.function = function_argument(api.role, call);
+  }
+  if (result == 0 && call.functionParams != nullptr) log_api_setting(api.role, call.functionParams);
+  log(outer);
+  // A program often aborts on its first error, and the error must be on disk by then.
+  static std::atomic<int> errors = 0;
+  if (result != 0 && result != CUDA_ERROR_NOT_READY && errors++ < kErrorsFlushedAtOnce) flush_log();
+  thread.sampled.in_cuda_call = false;
+}
+
+}  // namespace
+
+void on_api_call(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData& call) {
+  const Api api = api_of(domain, id, call.functionName != nullptr ? call.functionName : "unknown");
+  if (call.callbackSite == CUPTI_API_ENTER) {
+    enter_call(calling_thread(), api, call);
+  } else {
+    leave_call(calling_thread(), api, call);
+  }
+}
+
+void log_own_time(int64_t start, int64_t end) {
+  if (end - start >= kOwnTimeWorthLogging) log(wire::Interval{wire::Interval::tracing, start, end});
+}
+
+}  // namespace cuwhy::probe

@@ -1,0 +1,13 @@
+// The detail pass's view of the runtime and driver APIs: each call, its time, its result and its caller.
+#pragma once
+
+#include <cupti.h>
+
+namespace cuwhy::probe {
+
+void on_api_call(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData& call);
+
+// Logs the probe's own work on a thread of the program, if it took long enough to matter.
+void log_own_time(int64_t start, int64_t end);
+
+}  // namespace cuwhy::probe

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cupti.h>
+
+#include <string>
+
+namespace cuwhy::probe {
+
+// CUPTI is bound at run time, because a program that brings its own copy must share it: two copies collide.
+struct Cupti {
+  decltype(&cuptiSubscribe) subscribe;
+  decltype(&cuptiEnableCallback) enable_callback;
+  decltype(&cuptiEnableDomain) enable_domain;
+  decltype(&cuptiGetResultString) result_string;
+  decltype(&cuptiGetDeviceId) device_id;
+  decltype(&cuptiActivityEnable) enable_activity;
+  decltype(&cuptiActivityDisable) disable_activity;
+  decltype(&cuptiActivityRegisterCallbacks) register_buffers;
+  decltype(&cuptiActivityRegisterTimestampCallback) register_clock;
+  decltype(&cuptiActivityGetNextRecord) next_record;
+  decltype(&cuptiActivityGetNumDroppedRecords) dropped_records;
+  decltype(&cuptiActivityFlushAll) flush;
+  decltype(&cuptiActivityConfigureUnifiedMemoryCounter) configure_paging;
+};
+
+// Logs a fatal problem and returns false if there is no usable CUPTI.
+bool load_cupti();
+const Cupti& cupti();
+
+// True for success. Otherwise it logs "CUPTI could not <action>".
+bool cupti_did(const std::string& action, CUptiResult result, bool fatal = false);
+
+}  // namespace cuwhy::probe

@@ -1,0 +1,146 @@
+// From the moment the driver loads the probe until the process exits.
+#include "probe/lifetime.h"
+
+#include <pthread.h>
+
+#include <atomic>
+#include <cstdlib>
+#include <mutex>
+#include <string>
+
+#include "probe/activity.h"
+#include "probe/calls.h"
+#include "probe/cupti_library.h"
+#include "probe/log.h"
+#include "probe/probe.h"
+#include "probe/python.h"
+#include "probe/sampler.h"
+#include "probe/surroundings.h"
+
+namespace cuwhy::probe {
+namespace {
+
+// What a killed program loses, at most, beyond the activity buffers that were not yet full.
+constexpr int64_t kFlushPeriod = 250'000'000;
+
+std::atomic<bool> cuda_started = false;
+std::atomic<bool> cupti_running = false;
+std::atomic<bool> forked_from_cuda = false;
+std::atomic<bool> exit_marked = false;
+
+void mark_exit() {
+  guarded([] {
+    if (!exit_marked.exchange(true)) log_mark(wire::Mark::exit_started);
+  });
+}
+
+void complete_log() {
+  static std::atomic<bool> done = false;
+  if (!log_is_open() || done.exchange(true)) return;
+  mark_exit();
+  guarded([] {
+    if (cupti_running) {
+      stop_background();
+      if (pass() == Pass::detail) {
+        stop_sampler();
+        log_new_modules();
+      }
+      flush_activity(true);
+      log_new_devices();
+      log_environment();
+    }
+    log_mark(wire::Mark::log_complete);
+  });
+}
+
+// Exit handlers run newest first. One that is registered now runs before those of the CUDA runtime and of every
+// static object made so far, so their clean-up stays outside the span.
+void complete_log_at_exit() {
+  if (std::atexit(complete_log) != 0) log_problem("The program's exit could not be watched.");
+}
+
+void on_new_context(CUcontext context) {
+  if (uint32_t ordinal = 0; cupti().device_id(context, &ordinal) == CUPTI_SUCCESS) note_device(ordinal);
+  static std::once_flag first;
+  std::call_once(first, [] {
+    if (pass() == Pass::clock) stop_compile_records();
+    log_environment();
+    complete_log_at_exit();
+    at_python_exit(mark_exit);
+    log_mark(wire::Mark::context_created);
+  });
+}
+
+void on_new_module(const CUpti_ModuleResourceData& module) {
+  if (module.pCubin == nullptr) return;
+  const int64_t start = now();
+  const std::string_view cubin(module.pCubin, module.cubinSize);
+  save_beside_log(std::to_string(std::hash<std::string_view>()(cubin)) + wire::kCubinSuffix, cubin);
+  log_own_time(start, now());
+}
+
+void CUPTIAPI on_callback(void* /*user*/, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
+  if (inside_probe || !log_is_open()) return;
+  guarded([&] {
+    if (domain != CUPTI_CB_DOMAIN_RESOURCE) return on_api_call(domain, id, *static_cast<const CUpti_CallbackData*>(data));
+    const auto& resource = *static_cast<const CUpti_ResourceData*>(data);
+    if (id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED) on_new_context(resource.context);
+    if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED) {
+      on_new_module(*static_cast<const CUpti_ModuleResourceData*>(resource.resourceDescriptor));
+    }
+  });
+}
+
+bool start_callbacks() {
+  CUpti_SubscriberHandle subscriber = nullptr;
+  const auto resource = [&](CUpti_CallbackId id) {
+    return cupti().enable_callback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, id);
+  };
+  const auto domain = [&](CUpti_CallbackDomain which) { return cupti().enable_domain(1, subscriber, which); };
+  if (!cupti_did("attach to the program", cupti().subscribe(&subscriber, on_callback, nullptr), true) ||
+      !cupti_did("watch contexts", resource(CUPTI_CBID_RESOURCE_CONTEXT_CREATED), true)) {
+    return false;
+  }
+  if (pass() != Pass::detail) return true;
+  start_sampler();
+  cupti_did("watch loaded code", resource(CUPTI_CBID_RESOURCE_MODULE_LOADED));
+  return cupti_did("watch runtime calls", domain(CUPTI_CB_DOMAIN_RUNTIME_API), true) &&
+         cupti_did("watch driver calls", domain(CUPTI_CB_DOMAIN_DRIVER_API), true);
+}
+
+void start_cuda() {
+  if (!watch_process() || cuda_started.exchange(true)) return;
+  log_mark(wire::Mark::cuda_started);
+  if (!load_cupti() || !start_callbacks() || !start_activity()) return;
+  cupti_running = true;
+  complete_log_at_exit();
+  if (pass() == Pass::clock) return;
+  repeat_in_background(kFlushPeriod, [] {
+    flush_activity(false);
+    log_new_devices();
+    flush_log();
+  });
+}
+
+}  // namespace
+
+bool watch_process() {
+  if (forked_from_cuda || !open_log()) return false;
+  static std::once_flag once;
+  std::call_once(once, [] {
+    complete_log_at_exit();
+    // CUDA is unusable in a child that was forked after it started. A child forked earlier gets a log of its own.
+    ::pthread_atfork(nullptr, nullptr, [] {
+      forked_from_cuda = cuda_started.load();
+      abandon_log();
+    });
+  });
+  return true;
+}
+
+}  // namespace cuwhy::probe
+
+extern "C" __attribute__((visibility("default"))) int InitializeInjection() {
+  cuwhy::probe::guarded(cuwhy::probe::start_cuda);
+  return 1;
+}

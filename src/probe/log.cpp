@@ -1,0 +1,166 @@
+#include "probe/log.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cstdlib>
+#include <cstring>
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <unordered_map>
+
+#include "probe/probe.h"
+
+namespace cuwhy::probe {
+namespace {
+
+constexpr size_t kLogBufferBytes = 256 << 10;
+constexpr size_t kMostTextBytes = 16 << 20;  // past this the table starts afresh, and texts are logged again
+constexpr int kFirstDescriptor = 600;        // out of the way of programs that count on the numbers of theirs
+
+bool write_fully(int fd, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = ::write(fd, bytes.data(), bytes.size());
+    if (count < 0 && errno != EINTR) return false;
+    if (count > 0) bytes.remove_prefix(count);
+  }
+  return true;
+}
+
+struct LogFile {
+  std::string folder, path;
+  int fd = -1;
+  struct stat identity{};
+  bool broken = false;
+
+  std::mutex writing;
+  std::string buffer;
+
+  std::mutex naming;
+  std::deque<std::string> texts;
+  std::unordered_map<std::string_view, uint32_t> text_ids;
+  size_t text_bytes = 0;
+  uint32_t last_text_id = 0;
+
+  // The lock tells cuwhy that this process still runs, even after the command that started it has ended.
+  void adopt(int opened) {
+    fd = ::fcntl(opened, F_DUPFD_CLOEXEC, kFirstDescriptor);
+    if (fd < 0) {
+      fd = opened;
+    } else {
+      ::close(opened);
+    }
+    ::flock(fd, LOCK_SH);
+    ::fstat(fd, &identity);
+  }
+
+  // A program may close descriptors that it does not own, and the number may then be one of its own files.
+  bool still_ours() const {
+    struct stat current{};
+    return ::fstat(fd, &current) == 0 && current.st_ino == identity.st_ino && current.st_dev == identity.st_dev;
+  }
+
+  // After a failed write the log stays cut short, which its reader can tell.
+  void flush() {
+    if (!broken && !buffer.empty()) {
+      if (!still_ours()) adopt(::open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
+      broken = !write_fully(fd, buffer);
+    }
+    buffer.clear();
+  }
+};
+
+std::atomic<LogFile*> current_log = nullptr;
+
+}  // namespace
+
+bool open_log() {
+  if (log_is_open()) return true;
+  const char* folder = std::getenv(wire::kFolderVariable);
+  if (folder == nullptr) return false;
+  auto file = std::make_unique<LogFile>();
+  file->folder = folder;
+  file->path = file->folder + "/" + std::to_string(::getpid()) + "-XXXXXX" + wire::kLogSuffix;
+  const int fd = ::mkostemps(file->path.data(), std::strlen(wire::kLogSuffix), O_APPEND | O_CLOEXEC);
+  if (fd < 0) return false;
+  file->adopt(fd);
+  file->buffer.reserve(2 * kLogBufferBytes);
+  const wire::FileHeader header{.pid = static_cast<uint32_t>(::getpid())};
+  file->buffer.append(reinterpret_cast<const char*>(&header), sizeof header);
+  file->flush();
+  if (LogFile* none = nullptr; current_log.compare_exchange_strong(none, file.get())) {
+    [[maybe_unused]] const LogFile* immortal_file = file.release();
+  } else {  // another thread was first
+    ::close(file->fd);
+    ::unlink(file->path.c_str());
+  }
+  return true;
+}
+
+bool log_is_open() { return current_log != nullptr; }
+
+void flush_log() {
+  LogFile* file = current_log;
+  if (file == nullptr) return;
+  const std::lock_guard lock(file->writing);
+  file->flush();
+}
+
+void abandon_log() {
+  if (const LogFile* file = current_log.exchange(nullptr); file != nullptr && file->still_ours()) ::close(file->fd);
+}
+
+void log_record(wire::Type type, std::string_view record, std::string_view tail) noexcept {
+  LogFile* file = current_log;
+  if (file == nullptr) return;
+  tail = tail.substr(0, kLogBufferBytes / 2);  // so that the buffer never grows
+  const wire::RecordHeader header{type, static_cast<uint32_t>(record.size() + tail.size())};
+  const std::lock_guard lock(file->writing);
+  file->buffer.append(reinterpret_cast<const char*>(&header), sizeof header).append(record).append(tail);
+  if (file->buffer.size() >= kLogBufferBytes) file->flush();
+}
+
+uint32_t text_id(std::string_view text) {
+  LogFile* file = current_log;
+  if (file == nullptr || text.empty()) return 0;
+  const std::lock_guard lock(file->naming);
+  if (const auto known = file->text_ids.find(text); known != file->text_ids.end()) return known->second;
+  if (file->text_bytes > kMostTextBytes) {
+    file->text_ids.clear();
+    file->texts.clear();
+    file->text_bytes = 0;
+  }
+  const uint32_t id = ++file->last_text_id;
+  file->text_ids.emplace(file->texts.emplace_back(text), id);
+  file->text_bytes += text.size() + sizeof(std::string);
+  log(wire::Text{id}, text);
+  return id;
+}
+
+void log_mark(wire::Mark::Kind kind) {
+  log(wire::Mark{kind, now()});
+  flush_log();
+}
+
+void log_problem(std::string_view sentence, bool fatal) {
+  log(wire::Problem{fatal ? 1U : 0U}, sentence);
+  flush_log();
+}
+
+void save_beside_log(const std::string& name, std::string_view bytes) {
+  const LogFile* file = current_log;
+  if (file == nullptr) return;
+  const std::string path = file->folder + "/" + name;
+  if (::access(path.c_str(), F_OK) == 0) return;
+  std::string partial = path + ".XXXXXX";
+  const int fd = ::mkostemp(partial.data(), O_CLOEXEC);
+  const bool saved = fd >= 0 && write_fully(fd, bytes) && ::rename(partial.c_str(), path.c_str()) == 0;
+  if (fd >= 0) ::close(fd);
+  if (!saved) log_problem("Some loaded code could not be saved in the temporary folder.");
+}
+
+}  // namespace cuwhy::probe

@@ -1,0 +1,43 @@
+// Writes this process's event log. Every function may be called from any thread, and does nothing without a log.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <type_traits>
+
+#include "wire/log.h"
+
+namespace cuwhy::probe {
+
+// Opens the log if this process has none yet. False if cuwhy did not ask for one.
+bool open_log();
+bool log_is_open();
+void flush_log();
+
+// For a forked child, which must not write to its parent's log. It may open one of its own later.
+void abandon_log();
+
+void log_record(wire::Type type, std::string_view record, std::string_view tail) noexcept;
+
+template <class Record>
+void log(const Record& record, std::string_view tail = {}) noexcept {
+  static_assert(std::has_unique_object_representations_v<Record>, "padding would leak stack contents");
+  log_record(Record::kType, {reinterpret_cast<const char*>(&record), sizeof record}, tail);
+}
+
+template <class T>
+std::string_view as_tail(std::span<T> numbers) {
+  return {reinterpret_cast<const char*>(numbers.data()), numbers.size_bytes()};
+}
+
+// The id of a text, which is logged when it is first seen.
+uint32_t text_id(std::string_view text);
+
+void log_mark(wire::Mark::Kind kind);
+void log_problem(std::string_view sentence, bool fatal = false);
+
+// Writes a file beside the log, unless one of that name is there.
+void save_beside_log(const std::string& name, std::string_view bytes);
+
+}  // namespace cuwhy::probe

@@ -1,0 +1,83 @@
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "report/phrases.h"
+#include "report/render.h"
+#include "report/tables.h"
+
+namespace cuwhy::report {
+namespace {
+
+constexpr size_t kMarkdownRows = 20;
+
+// Also keeps GitHub from making mentions and links of what it finds in names.
+std::string as_markdown(std::string_view text) {
+  std::string safe;
+  for (const char c : printable(text)) {
+    if (contains("\\`*_[]<>|&~#$!", std::string_view(&c, 1))) safe += '\\';
+    safe += c;
+    if (c == '@' || c == '#' || (c == '/' && safe.ends_with(":/"))) safe += "&#8203;";
+  }
+  return safe;
+}
+
+std::string markdown_table(const Table& table) {
+  std::string text = "\n";
+  for (const auto& row : table) {
+    for (const std::string& cell : row) text += "| " + as_markdown(cell) + " ";
+    text += "|\n";
+    if (&row != table.data()) continue;
+    for (size_t i = 0; i < row.size(); ++i) text += i == 0 ? "|---" : "|--:";
+    text += "|\n";
+  }
+  return text;
+}
+
+std::string markdown_findings(const std::vector<model::Finding>& findings) {
+  std::string text;
+  for (size_t number = 1; const model::Finding& finding : findings) {
+    text += fmt::format("\n{}. **{}** ({}{}, `{}`)\n", number++, as_markdown(finding.summary),
+                        finding.share ? share_phrase(finding.share) + ", " : "", name_of(finding.evidence), finding.cause);
+    for (const std::string& detail : finding.details) text += fmt::format("    - {}\n", as_markdown(detail));
+    if (!finding.next.empty()) text += fmt::format("    - Next: {}\n", as_markdown(finding.next));
+  }
+  return text;
+}
+
+std::string markdown_notes(const std::vector<std::string>& notes) {
+  std::string text = notes.empty() ? "" : "\n";
+  for (const std::string& note : notes) text += fmt::format("- Note: {}\n", as_markdown(note));
+  return text;
+}
+
+}  // namespace
+
+std::string to_markdown(const model::Report& report) {
+  std::string text = fmt::format("## {}: {}\n\n{} ({}). {}\n", verdict_title(report.verdict), ratio_phrase(report),
+                                 as_markdown(span_phrase(report)), as_markdown(process_phrase(report)),
+                                 as_markdown(report.work_summary));
+  text += markdown_findings(report.findings);
+  if (report.unexplained) text += fmt::format("\nUnexplained: {}\n", share_phrase(report.unexplained));
+  if (!report.kernels.empty()) text += markdown_table(kernel_changes(report, kMarkdownRows));
+  return text + markdown_notes(report.notes);
+}
+
+std::string to_markdown(const model::Overview& overview) {
+  std::string text;
+  for (size_t side = 0; side < overview.sides.size(); ++side) {
+    text += fmt::format("{}## Command: {}\n\n{}\n", side > 0 ? "\n" : "", as_markdown(overview.sides[side].command),
+                        as_markdown(side_phrase(overview.sides[side])));
+    for (const Table& table : side_tables(overview, side, kMarkdownRows)) text += markdown_table(table);
+  }
+  return text + markdown_findings(overview.findings) + markdown_notes(overview.notes);
+}
+
+std::string to_markdown(const std::vector<model::Check>& checks) {
+  std::string text;
+  for (const model::Check& check : checks) {
+    text += fmt::format("- [{}] {}: {}\n", check.ok ? 'x' : ' ', check.name, as_markdown(check.summary));
+  }
+  return text;
+}
+
+}  // namespace cuwhy::report

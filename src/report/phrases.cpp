@@ -1,0 +1,50 @@
+#include "report/phrases.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.h"
+
+namespace cuwhy::report {
+
+std::string verdict_title(model::Verdict verdict) {
+  std::string title(name_of(verdict));
+  std::ranges::transform(title, title.begin(), [](char c) { return c == '-' ? ' ' : static_cast<char>(c - 'a' + 'A'); });
+  return title;
+}
+
+std::string ratio_phrase(const model::Report& report) {
+  const auto number = [&](double ratio) {  // near 1, three digits would hide the change
+    return std::abs(report.ratio.estimate - 1) < 0.1 && ratio < 10 ? fmt::format("{:.3f}", ratio) : three_digits(ratio);
+  };
+  const size_t before = report.before.spans.size();
+  const size_t after = report.after.spans.size();
+  const std::string runs = report.paired     ? counted(before, "pair") + " of runs"
+                           : before == after ? counted(before, "run") + " a side"
+                                             : fmt::format("{} and {} runs", before, after);
+  if (!report.ratio.low) return fmt::format("{}x (no interval, {})", number(report.ratio.estimate), runs);
+  return fmt::format("{}x ({} to {}, {})", number(report.ratio.estimate), number(*report.ratio.low),
+                     number(*report.ratio.high), runs);
+}
+
+std::string span_phrase(const model::Report& report) {
+  return fmt::format("{} -> {}{}", duration(report.before.span), duration(report.after.span),
+                     report.range.empty() ? "" : " in range " + report.range);
+}
+
+std::string process_phrase(const model::Report& report) {
+  return fmt::format("whole process {} -> {}", duration(report.before.process_time), duration(report.after.process_time));
+}
+
+std::string share_phrase(const std::optional<double>& share) {
+  return share ? fmt::format("{}%", std::llround(*share * 100)) : "";
+}
+
+std::string side_phrase(const model::SideSummary& side) {
+  return fmt::format("span {} over {}, whole process {}{}", duration(side.span), counted(side.spans.size(), "run"),
+                     duration(side.process_time), side.devices.empty() ? "" : ", on " + listed(side.devices));
+}
+
+}  // namespace cuwhy::report

@@ -1,0 +1,30 @@
+// Each kind of result in each format. All text from the user's program stays text.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/checks.h"
+#include "model/report.h"
+
+namespace cuwhy::report {
+
+struct Terminal {
+  bool colour = false;
+  size_t columns = 100;
+  bool everything = false;  // otherwise a report is cut to fit one screen
+};
+
+std::string to_terminal(const model::Report& report, const Terminal& terminal);
+std::string to_terminal(const model::Overview& overview, const Terminal& terminal);
+std::string to_terminal(const std::vector<model::Check>& checks, const Terminal& terminal);
+
+std::string to_json(const model::Report& report);
+std::string to_json(const model::Overview& overview);
+std::string to_json(const std::vector<model::Check>& checks);
+
+std::string to_markdown(const model::Report& report);
+std::string to_markdown(const model::Overview& overview);
+std::string to_markdown(const std::vector<model::Check>& checks);
+
+}  // namespace cuwhy::report

@@ -1,0 +1,104 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "report/phrases.h"
+#include "report/render.h"
+#include "report/screen.h"
+#include "report/tables.h"
+
+namespace cuwhy::report {
+namespace {
+
+constexpr size_t kScreenLines = 24;
+
+// How much of a report is shown. The first that fits the screen is used.
+struct Extent {
+  size_t findings, detailed, notes, kernels;
+};
+constexpr Extent kEverything{SIZE_MAX, SIZE_MAX, SIZE_MAX, SIZE_MAX};
+constexpr std::array kExtents{Extent{9, 9, 9, 4}, Extent{9, 9, 9, 0}, Extent{6, 3, 4, 0}, Extent{5, 2, 3, 0},
+                              Extent{4, 1, 2, 0}, Extent{3, 1, 1, 0}, Extent{2, 0, 0, 0}};
+
+Ink ink_of(model::Verdict verdict) {
+  using enum model::Verdict;
+  return verdict == same || verdict == faster ? Ink::green : verdict == inconclusive ? Ink::yellow : Ink::red;
+}
+
+void add_findings(Screen& screen, const std::vector<model::Finding>& findings, const Extent& extent) {
+  for (size_t i = 0; i < std::min(findings.size(), extent.findings); ++i) {
+    const model::Finding& finding = findings[i];
+    if (i <= extent.detailed) screen.blank();
+    screen.paragraph(fmt::format("{}. ", i + 1), finding.summary, Ink::bold,
+                     fmt::format("{:>5}  {:<9}", share_phrase(finding.share), name_of(finding.evidence)));
+    if (i >= extent.detailed) continue;
+    for (const std::string& detail : finding.details) screen.paragraph("   ", detail);
+    screen.paragraph("   ", fmt::format("{}[{}]", finding.next.empty() ? "" : "Next: " + finding.next + " ", finding.cause));
+  }
+}
+
+void add_notes(Screen& screen, const std::vector<std::string>& notes, size_t findings, const Extent& extent) {
+  std::vector<std::string> hidden;
+  if (findings > extent.findings) hidden.push_back(counted(findings - extent.findings, "more finding"));
+  if (notes.size() > extent.notes) hidden.push_back(counted(notes.size() - extent.notes, "more note"));
+  if (findings > extent.detailed && hidden.empty()) hidden.emplace_back("every finding's details");
+  if (!notes.empty() || !hidden.empty()) screen.blank();
+  for (size_t i = 0; i < std::min(notes.size(), extent.notes); ++i) screen.paragraph("Note: ", notes[i]);
+  if (!hidden.empty()) screen.paragraph("", fmt::format("--all shows {}.", listed(hidden)), Ink::dim);
+}
+
+Screen report_screen(const model::Report& report, const Terminal& terminal, const Extent& extent) {
+  Screen screen(terminal);
+  screen.paragraph("", fmt::format("{}  {}   {}", verdict_title(report.verdict), ratio_phrase(report), span_phrase(report)),
+                   ink_of(report.verdict));
+  screen.paragraph("", report.work_summary, Ink::plain, process_phrase(report));
+  add_findings(screen, report.findings, extent);
+  if (report.unexplained) {
+    screen.blank();
+    screen.paragraph("   ", "Unexplained", Ink::plain, fmt::format("{:>5}  {:<9}", share_phrase(report.unexplained), ""));
+  }
+  if (extent.kernels > 0 && !report.kernels.empty()) {
+    screen.blank();
+    screen.table(kernel_changes(report, extent.kernels));
+  }
+  add_notes(screen, report.notes, report.findings.size(), extent);
+  return screen;
+}
+
+}  // namespace
+
+std::string to_terminal(const model::Report& report, const Terminal& terminal) {
+  if (terminal.everything) return report_screen(report, terminal, kEverything).text();
+  const auto fits = [&](const Extent& extent) { return report_screen(report, terminal, extent).height() <= kScreenLines; };
+  return report_screen(report, terminal, *std::find_if(kExtents.begin(), kExtents.end() - 1, fits)).text();
+}
+
+std::string to_terminal(const model::Overview& overview, const Terminal& terminal) {
+  Screen screen(terminal);
+  for (size_t side = 0; side < overview.sides.size(); ++side) {
+    if (side > 0) screen.blank();
+    const std::string_view lead = overview.sides.size() == 1 ? "" : side == 0 ? "before: " : "after: ";
+    if (!lead.empty() || !overview.sides[side].command.empty()) screen.paragraph(lead, overview.sides[side].command, Ink::bold);
+    screen.paragraph("", side_phrase(overview.sides[side]));
+    for (const Table& table : side_tables(overview, side, terminal.everything ? SIZE_MAX : 8 / overview.sides.size())) {
+      screen.blank();
+      screen.table(table);
+    }
+  }
+  const Extent& extent = terminal.everything ? kEverything : kExtents[2];
+  add_findings(screen, overview.findings, extent);
+  add_notes(screen, overview.notes, overview.findings.size(), extent);
+  return screen.text();
+}
+
+std::string to_terminal(const std::vector<model::Check>& checks, const Terminal& terminal) {
+  Screen screen(terminal);
+  for (const model::Check& check : checks) {
+    screen.paragraph(fmt::format("{:<4}{:<18}", check.ok ? "ok" : "NO", check.name), check.summary,
+                     check.ok ? Ink::plain : Ink::yellow);
+  }
+  return screen.text();
+}
+
+}  // namespace cuwhy::report

@@ -1,0 +1,15 @@
+// Everything in a recording but its events, as compressed JSON. A field that a file lacks keeps its default, so
+// adding one needs no new format version. Renaming one, or changing its meaning, does.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "model/recording.h"
+
+namespace cuwhy::store {
+
+std::string pack_facts(const model::Recording& recording);
+model::Recording unpack_facts(std::string_view packed);
+
+}  // namespace cuwhy::store

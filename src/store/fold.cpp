@@ -1,0 +1,86 @@
+#include "store/fold.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/descriptor.h"
+#include "model/windows.h"
+#include "store/process_log.h"
+
+namespace cuwhy::store {
+namespace {
+
+std::vector<fs::path> logs_in(const fs::path& folder) {
+  std::vector<fs::path> logs;
+  for (const auto& entry : fs::directory_iterator(folder)) {
+    if (entry.path().extension() == wire::kLogSuffix) logs.push_back(entry.path());
+  }
+  std::ranges::sort(logs);
+  return logs;
+}
+
+void put_in_order(model::Run& run) {
+  std::vector<uint32_t> order(run.calls.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](uint32_t call) { return run.calls[call].start; });
+  std::vector<model::Call> calls;
+  std::vector<uint32_t> new_index(order.size());
+  calls.reserve(order.size());
+  for (const uint32_t call : order) {
+    new_index[call] = static_cast<uint32_t>(calls.size());
+    calls.push_back(run.calls[call]);
+  }
+  run.calls = std::move(calls);
+  for (model::Op& op : run.ops) {
+    if (op.call != model::kNone) op.call = new_index[op.call];
+  }
+  std::ranges::stable_sort(run.ops, {}, &model::Op::start);
+  std::ranges::stable_sort(run.phases, {}, &model::Phase::start);
+  std::ranges::stable_sort(run.samples, {}, &model::Sample::time);
+}
+
+void set_span(RunBuilder& builder) {
+  model::Run& run = builder.run;
+  if (run.processes == 0) return;
+  if (!builder.request.range.empty()) {
+    const model::Windows windows(builder.range_windows);
+    run.windows = windows.list();
+    run.span = windows.total();
+    return;
+  }
+  std::vector<model::Window> compiling;
+  for (const model::Phase& phase : run.phases) {
+    if (phase.kind == model::PhaseKind::compile || phase.kind == model::PhaseKind::compile_cache) {
+      compiling.push_back({phase.start, phase.end});
+    }
+  }
+  run.early_compile = model::Windows(compiling).overlap(0, builder.first_context);
+  const model::Ns end = std::max(builder.first_context, builder.last_exit);
+  run.windows = {{builder.first_context, end}};
+  run.span = end - builder.first_context + run.early_compile;
+}
+
+}  // namespace
+
+Folded fold_logs(const FoldRequest& request) {
+  Folded folded;
+  folded.run.pass = request.pass;
+  folded.run.process_time = request.ended - request.started;
+  RunBuilder builder{request, folded};
+  for (const fs::path& log : logs_in(request.folder)) fold_process_log(log, builder);
+  put_in_order(folded.run);
+  set_span(builder);
+  return folded;
+}
+
+bool logs_in_use(const fs::path& folder) {
+  return std::ranges::any_of(logs_in(folder), [](const fs::path& log) {
+    const Descriptor file(::open(log.c_str(), O_RDONLY | O_CLOEXEC));
+    return file && ::flock(file.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+  });
+}
+
+}  // namespace cuwhy::store

@@ -1,0 +1,217 @@
+#include "store/symbols.h"
+
+#include <dwarf.h>
+#include <elfutils/libdwfl.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <map>
+#include <optional>
+#include <unordered_map>
+#include <utility>
+
+#include "base/text.h"
+#include "model/names.h"
+
+namespace cuwhy::store {
+
+using model::Frame;
+using model::Origin;
+
+struct FunctionSymbol {
+  uint64_t start, size;
+  const char* name;
+};
+
+struct HostModule {
+  std::string path;
+  uint64_t bias = 0, code_start = 0;
+  Origin origin = Origin::program;
+  Dwfl_Module* handle = nullptr;
+  std::optional<std::vector<FunctionSymbol>> functions;  // by start
+
+  // libdw's own search is linear, and PyTorch's libraries have hundreds of thousands of symbols.
+  const FunctionSymbol* function_at(uint64_t address) {
+    if (!functions) {
+      functions.emplace();
+      for (int i = 0, count = handle != nullptr ? dwfl_module_getsymtab(handle) : 0; i < count; ++i) {
+        GElf_Sym symbol;
+        GElf_Addr start = 0;
+        const char* name = dwfl_module_getsym_info(handle, i, &symbol, &start, nullptr, nullptr, nullptr);
+        if (name != nullptr && GELF_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_size > 0) {
+          functions->push_back({start, symbol.st_size, name});
+        }
+      }
+      std::ranges::stable_sort(*functions, {}, &FunctionSymbol::start);
+    }
+    const auto next = std::ranges::upper_bound(*functions, address, {}, &FunctionSymbol::start);
+    return next != functions->begin() && address - next[-1].start < next[-1].size ? &next[-1] : nullptr;
+  }
+};
+
+struct StackCopy {
+  uint64_t stack_pointer = 0, program_counter = 0;
+  std::span<const uint64_t> words;
+};
+
+namespace {
+
+Origin origin_of_module(std::string_view path) {
+  if (starts_with_any(file_name(path), {"libc.so", "libc-", "libm.so", "libm-", "ld-", "libdl", "librt", "libpthread",
+                                        "libstdc++", "libgcc_s", "libgomp", "linux-vdso", "libpython", "python"})) {
+    return Origin::system;
+  }
+  const bool packaged = contains_any(path, {"/site-packages/", "/dist-packages/", "/lib-dynload/", "/libcuda.so",
+                                            "/libcupti", "/libnvidia-", "/libcuwhy_probe"});
+  return packaged || !model::library_of_file(path).empty() ? Origin::library : Origin::program;
+}
+
+// Templates and inline functions from headers are compiled into the program, but are not what its author wrote.
+bool is_library_code(const Frame& frame) {
+  return starts_with_any(frame.function, {"std::", "__gnu_cxx::", "thrust::", "cub::", "cuda::"}) ||
+         frame.file.starts_with("/usr/include/") ||
+         contains_any(frame.file, {"/include/c++/", "/include/cuda_runtime.h", "/include/crt/", "/include/cccl/",
+                                   "/include/thrust/", "/include/cub/", "/include/nvtx3/", ".cudafe1.stub.c"});
+}
+
+// Clang writes no address index, which older libdw needs.
+Dwarf_Die* unit_at(Dwfl_Module* module, uint64_t address, Dwarf_Addr& bias) {
+  Dwarf_Die* unit = dwfl_module_addrdie(module, address, &bias);
+  if (unit != nullptr && dwarf_haspc(unit, address - bias) > 0) return unit;
+  for (unit = nullptr; (unit = dwfl_module_nextcu(module, unit, &bias)) != nullptr;) {
+    if (dwarf_haspc(unit, address - bias) > 0) break;
+  }
+  return unit;
+}
+
+Dwarf_Word number_of(Dwarf_Die* die, unsigned name) {
+  Dwarf_Attribute attribute;
+  Dwarf_Word value = 0;
+  dwarf_formudata(dwarf_attr(die, name, &attribute), &value);
+  return value;
+}
+
+// Adds the frames that were inlined at `address`, and leaves in `outer` the place that they were inlined at.
+void add_source(Dwfl_Module* module, uint64_t address, Frame& outer, std::vector<Frame>& frames) {
+  Dwarf_Addr bias = 0;
+  Dwarf_Die* unit = unit_at(module, address, bias);
+  Dwarf_Line* line = unit != nullptr ? dwarf_getsrc_die(unit, address - bias) : nullptr;
+  const char* file = line != nullptr ? dwarf_linesrc(line, nullptr, nullptr) : nullptr;
+  if (int number = 0; file != nullptr && dwarf_lineno(line, &number) == 0) {
+    outer.file = file;
+    outer.line = number;
+  }
+  Dwarf_Die* lexical = nullptr;
+  Dwarf_Die* nested = nullptr;
+  Dwarf_Files* files = nullptr;
+  if (file == nullptr || dwarf_getsrcfiles(unit, &files, nullptr) != 0) return;
+  const int count = dwarf_getscopes(unit, address - bias, &lexical) > 0 ? dwarf_getscopes_die(lexical, &nested) : 0;
+  for (int i = 0; i < count && dwarf_tag(&nested[i]) != DW_TAG_subprogram; ++i) {
+    if (dwarf_tag(&nested[i]) != DW_TAG_inlined_subroutine) continue;
+    Frame& inner = frames.emplace_back(outer);
+    const char* name = dwarf_diename(&nested[i]);
+    inner.function = name != nullptr ? name : "";
+    inner.inlined = true;
+    const char* caller = dwarf_filesrc(files, number_of(&nested[i], DW_AT_call_file), nullptr, nullptr);
+    outer.file = caller != nullptr ? caller : "";
+    outer.line = static_cast<uint32_t>(number_of(&nested[i], DW_AT_call_line));
+  }
+  std::free(lexical);
+  std::free(nested);
+}
+
+#if defined(__aarch64__)
+constexpr int kStackPointerRegister = 31;
+#else
+constexpr int kStackPointerRegister = 7;
+#endif
+
+const Dwfl_Thread_Callbacks kStackCopyCallbacks{
+    .next_thread = [](Dwfl*, void* copy, void** thread) -> pid_t { return std::exchange(*thread, copy) ? 0 : 1; },
+    .memory_read =
+        [](Dwfl*, Dwarf_Addr address, Dwarf_Word* word, void* data) {
+          const auto& copy = *static_cast<StackCopy*>(data);
+          const uint64_t index = (address - copy.stack_pointer) / sizeof(uint64_t);
+          if (index < copy.words.size()) *word = copy.words[index];
+          return index < copy.words.size();
+        },
+    .set_initial_registers =
+        [](Dwfl_Thread* thread, void* data) {
+          const auto& copy = *static_cast<StackCopy*>(data);
+          dwfl_thread_state_register_pc(thread, copy.program_counter);
+          return dwfl_thread_state_registers(thread, kStackPointerRegister, 1, &copy.stack_pointer);
+        },
+};
+
+// Separate debug files are found by build id on this machine. libdw's standard search would also ask debuginfod.
+const Dwfl_Callbacks kLocalFilesOnly{.find_elf = dwfl_build_id_find_elf, .find_debuginfo = dwfl_build_id_find_debuginfo};
+
+}  // namespace
+
+struct Symbols::State {
+  std::unique_ptr<Dwfl, void (*)(Dwfl*)> session{dwfl_begin(&kLocalFilesOnly), dwfl_end};
+  std::map<uint64_t, HostModule> modules;  // by the end of their code
+  std::unordered_map<uint64_t, std::vector<Frame>> frames;
+  StackCopy stack;
+  bool attached = false;
+
+  HostModule* module_at(uint64_t address) {
+    const auto next = modules.upper_bound(address);
+    return next != modules.end() && next->second.code_start <= address ? &next->second : nullptr;
+  }
+};
+
+Symbols::Symbols() : state_(std::make_unique<State>()) {}
+Symbols::~Symbols() = default;
+
+void Symbols::add_module(const std::string& path, uint64_t bias, uint64_t code_start, uint64_t code_end) {
+  Dwfl* session = state_->session.get();
+  dwfl_report_begin_add(session);
+  state_->modules[code_end] = {path, bias, code_start, origin_of_module(path),
+                               dwfl_report_elf(session, path.c_str(), path.c_str(), -1, bias, true)};
+  dwfl_report_end(session, nullptr, nullptr);
+}
+
+const std::vector<Frame>& Symbols::frames_at(uint64_t address) {
+  const auto [entry, added] = state_->frames.try_emplace(address);
+  std::vector<Frame>& frames = entry->second;
+  HostModule* module = added ? state_->module_at(address) : nullptr;
+  if (module == nullptr) return frames;
+  Frame frame{.module = std::string(file_name(module->path)), .origin = module->origin};
+  if (const FunctionSymbol* symbol = module->function_at(address)) {
+    const std::string_view name = symbol->name;
+    frame.function = model::without_signature(model::demangle(std::string(name.substr(0, name.find('@')))));
+  }
+  if (module->origin == Origin::program && module->handle != nullptr) add_source(module->handle, address, frame, frames);
+  frames.push_back(frame);
+  for (Frame& each : frames) {
+    if (each.origin == Origin::program && is_library_code(each)) each.origin = Origin::library;
+  }
+  return frames;
+}
+
+std::string Symbols::symbol_starting_at(uint64_t address) {
+  HostModule* module = state_->module_at(address);
+  const FunctionSymbol* symbol = module != nullptr ? module->function_at(address) : nullptr;
+  return symbol != nullptr && symbol->start == address ? symbol->name : "";
+}
+
+std::vector<uint64_t> Symbols::unwind(uint64_t stack_pointer, uint64_t program_counter,
+                                      std::span<const uint64_t> words) {
+  Dwfl* session = state_->session.get();
+  state_->stack = {stack_pointer, program_counter, words};
+  state_->attached = state_->attached || dwfl_attach_state(session, nullptr, 1, &kStackCopyCallbacks, &state_->stack);
+  std::vector<uint64_t> addresses;
+  const auto add = [](Dwfl_Frame* frame, void* data) -> int {
+    auto& found = *static_cast<std::vector<uint64_t>*>(data);
+    Dwarf_Addr address = 0;
+    if (!dwfl_frame_pc(frame, &address, nullptr) || address == 0 || found.size() >= 64) return DWARF_CB_ABORT;
+    found.push_back(address - 1);  // within the call, or the system call
+    return DWARF_CB_OK;
+  };
+  if (state_->attached) dwfl_getthread_frames(session, 1, add, &addresses);
+  if (addresses.empty()) addresses.push_back(program_counter);
+  return addresses;
+}
+
+}  // namespace cuwhy::store
