@@ -60,14 +60,18 @@ Api api_of(CUpti_CallbackDomain domain, CUpti_CallbackId id, const char* name) {
 void log_api_setting(Role role, const void* arguments) {
   if (role == Role::flags || role == Role::device_flags) {
     constexpr std::array kSchedules{"auto", "spin", "yield", "", "blocking sync"};
-    const unsigned flags = role == Role::flags ? static_cast<const cuCtxSetFlags_params*>(arguments)->flags
-                                               : static_cast<const cuDevicePrimaryCtxSetFlags_v2_params*>(arguments)->flags;
+    const unsigned flags = role == Role::flags
+                               ? static_cast<const cuCtxSetFlags_params*>(arguments)->flags
+                               : static_cast<const cuDevicePrimaryCtxSetFlags_v2_params*>(arguments)->flags;
     const unsigned schedule = flags & CU_CTX_SCHED_MASK;
     if (schedule != 0 && schedule < kSchedules.size()) log_setting("cudaDeviceSchedule", kSchedules[schedule]);
   } else if (role == Role::limit) {
-    constexpr std::array kLimits{"StackSize",           "PrintfFifoSize",
-                                 "MallocHeapSize",      "DevRuntimeSyncDepth",
-                                 "DevRuntimePendingLaunchCount", "MaxL2FetchGranularity",
+    constexpr std::array kLimits{"StackSize",
+                                 "PrintfFifoSize",
+                                 "MallocHeapSize",
+                                 "DevRuntimeSyncDepth",
+                                 "DevRuntimePendingLaunchCount",
+                                 "MaxL2FetchGranularity",
                                  "PersistingL2CacheSize"};
     const auto& [limit, value] = *static_cast<const cuCtxSetLimit_params*>(arguments);
     if (limit < kLimits.size()) log_setting(std::string("cudaLimit") + kLimits[limit], std::to_string(value));

@@ -35,7 +35,8 @@ bool load_cupti() {
   }
   void* library = ::dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
   if (library == nullptr) {
-    log_problem(std::string("CUPTI could not be loaded: ") + ::dlerror() + ". Set CUWHY_CUPTI to libcupti's path.", true);
+    log_problem(std::string("CUPTI could not be loaded: ") + ::dlerror() + ". Set CUWHY_CUPTI to libcupti's path.",
+                true);
     return false;
   }
   const char* missing = nullptr;

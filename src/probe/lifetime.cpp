@@ -34,9 +34,9 @@ void mark_exit() {
   });
 }
 
+// A process that goes on afterwards may do this again.
 void complete_log() {
-  static std::atomic<bool> done = false;
-  if (!log_is_open() || done.exchange(true)) return;
+  if (!log_is_open()) return;
   mark_exit();
   guarded([] {
     if (cupti_running) {
@@ -56,7 +56,11 @@ void complete_log() {
 // Exit handlers run newest first. One that is registered now runs before those of the CUDA runtime and of every
 // static object made so far, so their clean-up stays outside the span.
 void complete_log_at_exit() {
-  if (std::atexit(complete_log) != 0) log_problem("The program's exit could not be watched.");
+  const auto once = [] {
+    static std::atomic<bool> done = false;
+    if (!done.exchange(true)) complete_log();
+  };
+  if (std::atexit(once) != 0) log_problem("The program's exit could not be watched.");
 }
 
 void on_new_context(CUcontext context) {
@@ -66,7 +70,7 @@ void on_new_context(CUcontext context) {
     if (pass() == Pass::clock) stop_compile_records();
     log_environment();
     complete_log_at_exit();
-    at_python_exit(mark_exit);
+    at_python_exit(mark_exit, complete_log);
     log_mark(wire::Mark::context_created);
   });
 }
@@ -82,7 +86,8 @@ void on_new_module(const CUpti_ModuleResourceData& module) {
 void CUPTIAPI on_callback(void* /*user*/, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
   if (inside_probe || !log_is_open()) return;
   guarded([&] {
-    if (domain != CUPTI_CB_DOMAIN_RESOURCE) return on_api_call(domain, id, *static_cast<const CUpti_CallbackData*>(data));
+    if (domain != CUPTI_CB_DOMAIN_RESOURCE)
+      return on_api_call(domain, id, *static_cast<const CUpti_CallbackData*>(data));
     const auto& resource = *static_cast<const CUpti_ResourceData*>(data);
     if (id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED) on_new_context(resource.context);
     if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED) {

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -13,6 +12,7 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "probe/held_file.h"
 #include "probe/probe.h"
 
 namespace cuwhy::probe {
@@ -20,7 +20,6 @@ namespace {
 
 constexpr size_t kLogBufferBytes = 256 << 10;
 constexpr size_t kMostTextBytes = 16 << 20;  // past this the table starts afresh, and texts are logged again
-constexpr int kFirstDescriptor = 600;        // out of the way of programs that count on the numbers of theirs
 
 bool write_fully(int fd, std::string_view bytes) {
   while (!bytes.empty()) {
@@ -33,8 +32,7 @@ bool write_fully(int fd, std::string_view bytes) {
 
 struct LogFile {
   std::string folder, path;
-  int fd = -1;
-  struct stat identity{};
+  HeldFile held;
   bool broken = false;
 
   std::mutex writing;
@@ -48,27 +46,15 @@ struct LogFile {
 
   // The lock tells cuwhy that this process still runs, even after the command that started it has ended.
   void adopt(int opened) {
-    fd = ::fcntl(opened, F_DUPFD_CLOEXEC, kFirstDescriptor);
-    if (fd < 0) {
-      fd = opened;
-    } else {
-      ::close(opened);
-    }
-    ::flock(fd, LOCK_SH);
-    ::fstat(fd, &identity);
-  }
-
-  // A program may close descriptors that it does not own, and the number may then be one of its own files.
-  bool still_ours() const {
-    struct stat current{};
-    return ::fstat(fd, &current) == 0 && current.st_ino == identity.st_ino && current.st_dev == identity.st_dev;
+    held.hold(opened);
+    ::flock(held.get(), LOCK_SH);
   }
 
   // After a failed write the log stays cut short, which its reader can tell.
   void flush() {
     if (!broken && !buffer.empty()) {
-      if (!still_ours()) adopt(::open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
-      broken = !write_fully(fd, buffer);
+      if (held.get() < 0) adopt(::open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
+      broken = !write_fully(held.get(), buffer);
     }
     buffer.clear();
   }
@@ -95,7 +81,6 @@ bool open_log() {
   if (LogFile* none = nullptr; current_log.compare_exchange_strong(none, file.get())) {
     [[maybe_unused]] const LogFile* immortal_file = file.release();
   } else {  // another thread was first
-    ::close(file->fd);
     ::unlink(file->path.c_str());
   }
   return true;
@@ -111,7 +96,7 @@ void flush_log() {
 }
 
 void abandon_log() {
-  if (const LogFile* file = current_log.exchange(nullptr); file != nullptr && file->still_ours()) ::close(file->fd);
+  if (LogFile* file = current_log.exchange(nullptr)) file->held.close();
 }
 
 void log_record(wire::Type type, std::string_view record, std::string_view tail) noexcept {

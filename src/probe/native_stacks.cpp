@@ -83,8 +83,8 @@ uint32_t blocked_stack_id(uintptr_t stack_pointer, uintptr_t program_counter) {
       word = 0;  // the program's data stays out of the log
     }
   }
-  return intern_native(
-      hash, [&](uint32_t id) { log(wire::StackImage{id, stack_pointer, program_counter}, as_tail(words)); });
+  return intern_native(hash,
+                       [&](uint32_t id) { log(wire::StackImage{id, stack_pointer, program_counter}, as_tail(words)); });
 }
 
 __attribute__((noinline)) uint32_t CallerCache::current_stack(uint32_t api) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
+#include <memory>
 #include <mutex>
 #include <string>
 #include <unordered_map>
@@ -120,15 +121,25 @@ uint32_t python_frame_id(Interpreter& python, const PythonTrace::Frame& frame) {
   return record.id;
 }
 
-void (*python_exit_handler)() = nullptr;
+// From here on only Python's stable ABI is used, and its lock is held. An Object owns a reference, or is null.
+struct Release {
+  void operator()(void* object) const { python_symbol<void(void*)>("Py_DecRef")(object); }
+};
+using Object = std::unique_ptr<void, Release>;
 
-void* call_exit_handler(void* /*self*/, void* /*arguments*/) {
-  python_exit_handler();
-  return python_symbol<void*(const char*, ...)>("Py_BuildValue")("");  // None
+template <class... Arguments>
+Object call_method(const Object& object, const char* name, const char* format, Arguments... arguments) {
+  const auto call = python_symbol<void*(void*, const char*, const char*, ...)>("PyObject_CallMethod");
+  return Object(object ? call(object.get(), name, format, arguments...) : nullptr);
 }
 
-// Runs on the main thread, between two bytecodes. It uses only Python's stable ABI.
-int register_exit_handler(void* /*unused*/) {
+void* none() { return python_symbol<void*(const char*, ...)>("Py_BuildValue")(""); }
+
+void (*on_shutdown)() = nullptr;
+void (*on_worker_end)() = nullptr;
+
+template <void (*&Handler)()>
+Object as_python_function() {
   struct MethodDefinition {
     const char* name;
     void* (*function)(void*, void*);
@@ -136,17 +147,34 @@ int register_exit_handler(void* /*unused*/) {
     const char* doc;
   };
   constexpr int kNoArguments = 4;
-  static MethodDefinition definition{"cuwhy_exit", call_exit_handler, kNoArguments, nullptr};
-  const auto release = python_symbol<void(void*)>("Py_DecRef");
-  void* module = python_symbol<void*(const char*)>("PyImport_ImportModule")("atexit");
-  void* function = python_symbol<void*(void*, void*, void*)>("PyCFunction_NewEx")(&definition, nullptr, nullptr);
-  if (module != nullptr && function != nullptr) {
-    release(python_symbol<void*(void*, const char*, const char*, ...)>("PyObject_CallMethod")(module, "register", "O",
-                                                                                              function));
+  const auto call = [](void* /*self*/, void* /*arguments*/) {
+    Handler();
+    return none();
+  };
+  static MethodDefinition definition{"cuwhy_exit", call, kNoArguments, nullptr};
+  return Object(python_symbol<void*(void*, void*, void*)>("PyCFunction_NewEx")(&definition, nullptr, nullptr));
+}
+
+// Null unless the program has imported it.
+Object loaded_module(const char* name) {
+  const Object text(python_symbol<void*(const char*)>("PyUnicode_FromString")(name));
+  return Object(text ? python_symbol<void*(void*)>("PyImport_GetModule")(text.get()) : nullptr);
+}
+
+// Runs on the main thread, between two bytecodes.
+int register_exit_handlers(void* /*unused*/) {
+  const auto clear_error = python_symbol<void()>("PyErr_Clear");
+  const Object atexit(python_symbol<void*(const char*)>("PyImport_ImportModule")("atexit"));
+  call_method(atexit, "register", "O", as_python_function<on_shutdown>().get());
+  clear_error();
+  const Object nothing(none());
+  const Object parent = call_method(loaded_module("multiprocessing.process"), "parent_process", nullptr);
+  if (parent && parent != nothing) {
+    constexpr int kBeforeTheOthers = 1000;
+    call_method(loaded_module("multiprocessing.util"), "Finalize", "OO()Oi", nothing.get(),
+                as_python_function<on_worker_end>().get(), nothing.get(), kBeforeTheOthers);
   }
-  release(function);
-  release(module);
-  python_symbol<void()>("PyErr_Clear")();
+  clear_error();
   return 0;
 }
 
@@ -167,7 +195,8 @@ void trace_python(PythonTrace& trace, uintptr_t thread, bool settled) {
   if (frame != 0 && layout.cframe_frame != kAbsent) frame = word(frame + layout.cframe_frame);
   for (size_t steps = 0; frame != 0 && trace.size < PythonTrace::kDepth && steps < 2 * PythonTrace::kDepth;
        ++steps, frame = word(frame + layout.frame_previous)) {
-    if (layout.frame_owner != kAbsent && peek<uint8_t>(frame + layout.frame_owner, settled) >= kFirstShimOwner) continue;
+    if (layout.frame_owner != kAbsent && peek<uint8_t>(frame + layout.frame_owner, settled) >= kFirstShimOwner)
+      continue;
     const uintptr_t code = word(frame + layout.frame_code) & ~uintptr_t{3};  // 3.14 tags the pointer
     if (code == 0 || word(code + kObjectType) != python.code_type) continue;
     const int64_t offset =
@@ -197,12 +226,13 @@ uint32_t python_stack_id(const PythonTrace& trace) {
   return id;
 }
 
-void at_python_exit(void (*handler)()) {
+void at_python_exit(void (*shutdown)(), void (*worker_end)()) {
   const auto is_initialized = python_symbol<int()>("Py_IsInitialized");
   const auto add_pending_call = python_symbol<int(int (*)(void*), void*)>("Py_AddPendingCall");
   if (is_initialized == nullptr || add_pending_call == nullptr || is_initialized() == 0) return;
-  python_exit_handler = handler;
-  add_pending_call(register_exit_handler, nullptr);  // the one call that Python allows without its lock
+  on_shutdown = shutdown;
+  on_worker_end = worker_end;
+  add_pending_call(register_exit_handlers, nullptr);  // the one call that Python allows without its lock
 }
 
 }  // namespace cuwhy::probe

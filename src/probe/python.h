@@ -27,7 +27,8 @@ void trace_python(PythonTrace& trace, uintptr_t thread, bool settled);
 // The id of a stack, which is logged when it is first seen. 0 for an empty one, and once the table is full.
 uint32_t python_stack_id(const PythonTrace& trace);
 
-// Has `handler` called when the interpreter starts to shut down, which is long before the process calls exit().
-void at_python_exit(void (*handler)());
+// Has `shutdown` called when the interpreter starts to shut down, which is long before the process calls exit(), and
+// `worker_end` when a multiprocessing worker has done its job: a forked one then leaves through _exit().
+void at_python_exit(void (*shutdown)(), void (*worker_end)());
 
 }  // namespace cuwhy::probe

@@ -46,12 +46,9 @@ struct WaitingPlace {
 };
 
 // /proc says "running", or a system call's number and arguments followed by the stack pointer and program counter.
-std::string system_call_of(pid_t thread) {
-  const int fd = ::open(("/proc/self/task/" + std::to_string(thread) + "/syscall").c_str(), O_RDONLY | O_CLOEXEC);
-  if (fd < 0) return {};
+std::string system_call_in(const HeldFile& file) {
   std::string line(256, '\0');
-  line.resize(std::max<ssize_t>(::read(fd, line.data(), line.size()), 0));
-  ::close(fd);
+  line.resize(std::max<ssize_t>(::pread(file.get(), line.data(), line.size(), 0), 0));
   return line;
 }
 
@@ -101,6 +98,7 @@ void stop_sampler() {
 
 SampledThread::SampledThread() : id(::gettid()) {
   ::pthread_getcpuclockid(::pthread_self(), &cpu_clock_);
+  system_call_.hold(::open("/proc/thread-self/syscall", O_RDONLY | O_CLOEXEC));
   sigevent event{};
   event.sigev_notify = SIGEV_THREAD_ID;
   event.sigev_signo = kSampleSignal;
@@ -154,7 +152,7 @@ void SampledThread::log_running_samples() {
 
 void SampledThread::log_if_blocked(int64_t elapsed_ns) {
   if (in_cuda_call) return;
-  const std::string line = system_call_of(id);
+  const std::string line = system_call_in(system_call_);
   const std::optional<WaitingPlace> place = waiting_place(line);
   bool blocked = place.has_value();
   if (timespec used{}; line.empty() && ::clock_gettime(cpu_clock_, &used) == 0) {  // some sandboxes lack the file
@@ -170,7 +168,8 @@ void SampledThread::log_if_blocked(int64_t elapsed_ns) {
                             .blocked = 1,
                             .native_stack = place ? blocked_stack_id(place->stack_pointer, place->program_counter) : 0,
                             .python_stack = python_stack_id(frames)};
-  if (!in_cuda_call) log(sample);
+  // A thread that has moved on meanwhile has overwritten the stack that was read.
+  if (!in_cuda_call && system_call_in(system_call_) == line) log(sample);
 }
 
 }  // namespace cuwhy::probe

@@ -11,6 +11,7 @@
 #include <csignal>
 #include <ctime>
 
+#include "probe/held_file.h"
 #include "probe/native_stacks.h"
 #include "probe/python.h"
 
@@ -46,6 +47,8 @@ class SampledThread {
     PythonTrace python;
   };
   std::array<Slot, 8> slots_;
+  // Opened once, by the thread itself: opening it for each look would race with the program for the lowest number.
+  HeldFile system_call_;
   timer_t timer_{};
   bool has_timer_ = false;
   clockid_t cpu_clock_{};

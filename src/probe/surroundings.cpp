@@ -3,6 +3,7 @@
 #include <cuda.h>
 #include <dlfcn.h>
 #include <link.h>
+#include <pthread.h>
 #include <unistd.h>
 
 #include <array>
@@ -110,6 +111,7 @@ void log_device(void* driver, int ordinal) {
 }
 
 struct HostModules {
+  std::mutex scanning;
   std::mutex mutex;
   std::map<uintptr_t, uintptr_t> code;  // end -> start
   std::atomic<uint64_t> loads_seen = 0;
@@ -132,6 +134,19 @@ int scan_module(dl_phdr_info* info, size_t /*size*/, void* data) {
   }
   if (module.code_end != 0) scan.found.emplace_back(module, *info->dlpi_name != 0 ? info->dlpi_name : "/proc/self/exe");
   return 0;
+}
+
+// A child that is forked during a scan inherits the loader's lock, held, and would hang in its first dlopen().
+ModuleScan scan_modules() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    const auto unlock = [] { immortal<HostModules>().scanning.unlock(); };
+    ::pthread_atfork([] { immortal<HostModules>().scanning.lock(); }, unlock, unlock);
+  });
+  ModuleScan scan;
+  const std::lock_guard lock(immortal<HostModules>().scanning);
+  ::dl_iterate_phdr(scan_module, &scan);
+  return scan;
 }
 
 }  // namespace
@@ -158,8 +173,7 @@ void log_new_devices() {
 }
 
 void log_new_modules() {
-  ModuleScan scan;
-  ::dl_iterate_phdr(scan_module, &scan);  // not under the mutex: a library's constructor may call CUDA
+  const ModuleScan scan = scan_modules();
   if (scan.found.empty()) return;
   auto& modules = immortal<HostModules>();
   const std::lock_guard lock(modules.mutex);

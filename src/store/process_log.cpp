@@ -101,8 +101,12 @@ class ProcessFolder {
     if (std::ranges::find(run_.libraries, library) == run_.libraries.end()) run_.libraries.push_back(library);
   }
 
-  void add(const wire::NativeStack& stack, std::string_view tail) { stacks_.native[stack.id] = numbers_in<uint64_t>(tail); }
-  void add(const wire::PythonStack& stack, std::string_view tail) { stacks_.python[stack.id] = numbers_in<uint32_t>(tail); }
+  void add(const wire::NativeStack& stack, std::string_view tail) {
+    stacks_.native[stack.id] = numbers_in<uint64_t>(tail);
+  }
+  void add(const wire::PythonStack& stack, std::string_view tail) {
+    stacks_.python[stack.id] = numbers_in<uint32_t>(tail);
+  }
 
   void add(const wire::StackImage& image, std::string_view tail) {
     stacks_.images[image.id] = {image.stack_pointer, image.program_counter, numbers_in<uint64_t>(tail)};

@@ -10,6 +10,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "base/bytes.h"
 #include "base/text.h"
 #include "model/names.h"
 
@@ -29,6 +30,15 @@ struct HostModule {
   Origin origin = Origin::program;
   Dwfl_Module* handle = nullptr;
   std::optional<std::vector<FunctionSymbol>> functions;  // by start
+
+  // Up to `size` bytes of the module's code.
+  std::string_view code_at(uint64_t address, size_t size) const {
+    Dwarf_Addr bias_of_section = 0;
+    Elf_Scn* section = handle != nullptr ? dwfl_module_address_section(handle, &address, &bias_of_section) : nullptr;
+    const Elf_Data* data = section != nullptr ? elf_getdata(section, nullptr) : nullptr;
+    if (data == nullptr || data->d_buf == nullptr || address >= data->d_size) return {};
+    return std::string_view(static_cast<const char*>(data->d_buf), data->d_size).substr(address, size);
+  }
 
   // libdw's own search is linear, and PyTorch's libraries have hundreds of thousands of symbols.
   const FunctionSymbol* function_at(uint64_t address) {
@@ -52,6 +62,7 @@ struct HostModule {
 struct StackCopy {
   uint64_t stack_pointer = 0, program_counter = 0;
   std::span<const uint64_t> words;
+  uint64_t frame_pointer = 0;  // if known
 };
 
 namespace {
@@ -120,10 +131,19 @@ void add_source(Dwfl_Module* module, uint64_t address, Frame& outer, std::vector
   std::free(nested);
 }
 
+// What an x86-64 function's first instructions reserve for its variables with `sub $N, %rsp`, or 0.
+uint64_t bytes_of_locals(std::string_view prologue) {
+  const size_t narrow = prologue.find("\x48\x83\xec");
+  const size_t wide = prologue.find("\x48\x81\xec");
+  const size_t at = std::min(narrow, wide);
+  if (at == std::string_view::npos || at + 3 + sizeof(uint32_t) > prologue.size()) return 0;
+  return at == narrow ? load<uint8_t>(prologue, at + 3) : load<uint32_t>(prologue, at + 3);
+}
+
 #if defined(__aarch64__)
-constexpr int kStackPointerRegister = 31;
+constexpr int kStackPointerRegister = 31, kFramePointerRegister = 29;
 #else
-constexpr int kStackPointerRegister = 7;
+constexpr int kStackPointerRegister = 7, kFramePointerRegister = 6;
 #endif
 
 const Dwfl_Thread_Callbacks kStackCopyCallbacks{
@@ -139,12 +159,15 @@ const Dwfl_Thread_Callbacks kStackCopyCallbacks{
         [](Dwfl_Thread* thread, void* data) {
           const auto& copy = *static_cast<StackCopy*>(data);
           dwfl_thread_state_register_pc(thread, copy.program_counter);
+          if (copy.frame_pointer != 0)
+            dwfl_thread_state_registers(thread, kFramePointerRegister, 1, &copy.frame_pointer);
           return dwfl_thread_state_registers(thread, kStackPointerRegister, 1, &copy.stack_pointer);
         },
 };
 
 // Separate debug files are found by build id on this machine. libdw's standard search would also ask debuginfod.
-const Dwfl_Callbacks kLocalFilesOnly{.find_elf = dwfl_build_id_find_elf, .find_debuginfo = dwfl_build_id_find_debuginfo};
+const Dwfl_Callbacks kLocalFilesOnly{.find_elf = dwfl_build_id_find_elf,
+                                     .find_debuginfo = dwfl_build_id_find_debuginfo};
 
 }  // namespace
 
@@ -158,6 +181,42 @@ struct Symbols::State {
   HostModule* module_at(uint64_t address) {
     const auto next = modules.upper_bound(address);
     return next != modules.end() && next->second.code_start <= address ? &next->second : nullptr;
+  }
+
+  std::vector<uint64_t> unwind_copy() {
+    attached = attached || dwfl_attach_state(session.get(), nullptr, 1, &kStackCopyCallbacks, &stack);
+    std::vector<uint64_t> addresses;
+    const auto add = [](Dwfl_Frame* frame, void* data) -> int {
+      auto& found = *static_cast<std::vector<uint64_t>*>(data);
+      Dwarf_Addr address = 0;
+      if (!dwfl_frame_pc(frame, &address, nullptr) || address == 0 || found.size() >= 64) return DWARF_CB_ABORT;
+      found.push_back(address - 1);  // within the call, or the system call
+      return DWARF_CB_OK;
+    };
+    if (attached) dwfl_getthread_frames(session.get(), 1, add, &addresses);
+    if (addresses.empty()) addresses.push_back(stack.program_counter);
+    return addresses;
+  }
+
+  // The kernel does not tell a blocked thread's frame pointer, so unwinding stops at the first function that needs
+  // it: any unoptimised one, and on Ubuntu 24.04 libc's own. It points just below that function's return address,
+  // which is the first address of code above the function's variables. Among those there may be stale ones.
+  uint64_t guess_frame_pointer(const std::vector<uint64_t>& unwound) {
+    const std::span<const uint64_t> words = stack.words;
+    size_t at = 0;
+    for (const uint64_t address : std::span(unwound).subspan(1)) {
+      while (at < words.size() && words[at++] != address + 1) continue;
+    }
+    HostModule* module = module_at(unwound.back());
+    if (const FunctionSymbol* function = module != nullptr ? module->function_at(unwound.back()) : nullptr) {
+      constexpr uint64_t kLongestPrologue = 64;
+      at += bytes_of_locals(module->code_at(function->start, std::min(function->size, kLongestPrologue))) /
+            sizeof(uint64_t);
+    }
+    for (; at + 1 < words.size(); ++at) {
+      if (module_at(words[at + 1]) != nullptr) return stack.stack_pointer + at * sizeof(uint64_t);
+    }
+    return 0;
   }
 };
 
@@ -182,7 +241,8 @@ const std::vector<Frame>& Symbols::frames_at(uint64_t address) {
     const std::string_view name = symbol->name;
     frame.function = model::without_signature(model::demangle(std::string(name.substr(0, name.find('@')))));
   }
-  if (module->origin == Origin::program && module->handle != nullptr) add_source(module->handle, address, frame, frames);
+  if (module->origin == Origin::program && module->handle != nullptr)
+    add_source(module->handle, address, frame, frames);
   frames.push_back(frame);
   for (Frame& each : frames) {
     if (each.origin == Origin::program && is_library_code(each)) each.origin = Origin::library;
@@ -198,20 +258,12 @@ std::string Symbols::symbol_starting_at(uint64_t address) {
 
 std::vector<uint64_t> Symbols::unwind(uint64_t stack_pointer, uint64_t program_counter,
                                       std::span<const uint64_t> words) {
-  Dwfl* session = state_->session.get();
   state_->stack = {stack_pointer, program_counter, words};
-  state_->attached = state_->attached || dwfl_attach_state(session, nullptr, 1, &kStackCopyCallbacks, &state_->stack);
-  std::vector<uint64_t> addresses;
-  const auto add = [](Dwfl_Frame* frame, void* data) -> int {
-    auto& found = *static_cast<std::vector<uint64_t>*>(data);
-    Dwarf_Addr address = 0;
-    if (!dwfl_frame_pc(frame, &address, nullptr) || address == 0 || found.size() >= 64) return DWARF_CB_ABORT;
-    found.push_back(address - 1);  // within the call, or the system call
-    return DWARF_CB_OK;
-  };
-  if (state_->attached) dwfl_getthread_frames(session, 1, add, &addresses);
-  if (addresses.empty()) addresses.push_back(program_counter);
-  return addresses;
+  std::vector<uint64_t> addresses = state_->unwind_copy();
+  state_->stack.frame_pointer = state_->guess_frame_pointer(addresses);
+  if (state_->stack.frame_pointer == 0) return addresses;
+  std::vector<uint64_t> further = state_->unwind_copy();
+  return further.size() > addresses.size() ? further : addresses;
 }
 
 }  // namespace cuwhy::store
