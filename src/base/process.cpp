@@ -50,6 +50,8 @@ pid_t spawn(const ProcessSpec& spec) {
                                  c_strings(environment).data());
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&files);
+  if (error == ENOENT) fail("{} was not found. Check its path and PATH", spec.arguments[0]);
+  if (error == EACCES) fail("{} cannot be executed. Check its permissions", spec.arguments[0]);
   if (error != 0) fail("cannot start {}: {}", spec.arguments[0], std::strerror(error));
   return pid;
 }
