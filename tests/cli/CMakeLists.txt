@@ -1,0 +1,1 @@
+cuwhy_tests(cli test_support)

@@ -1,0 +1,37 @@
+# A stand-in for NVIDIA's libraries, and a program that uses it. README.md describes both.
+set(standin_folder ${CMAKE_CURRENT_BINARY_DIR}/lib)
+
+# standin_library(TARGET NAME VERSION source...) builds libNAME.so.VERSION.
+function(standin_library target name version)
+  add_library(${target} SHARED ${ARGN})
+  set_target_properties(${target} PROPERTIES
+    OUTPUT_NAME ${name} SOVERSION ${version} LIBRARY_OUTPUT_DIRECTORY ${standin_folder})
+  target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR}/tests)
+  target_compile_options(${target} PRIVATE -O0)
+  target_link_libraries(${target} PUBLIC dep::cuda_headers Threads::Threads ${CMAKE_DL_LIBS})
+endfunction()
+
+standin_library(standin_driver cuda 1 driver_devices.cpp driver_memory.cpp driver_code.cpp driver_streams.cpp)
+standin_library(standin_runtime cudart 13 runtime.cpp)
+standin_library(standin_cupti cupti 13 cupti_callbacks.cpp cupti_activity.cpp)
+standin_library(standin_nvml nvidia-ml 1 nvml.cpp)
+target_link_libraries(standin_runtime PUBLIC standin_driver)
+
+# The tests of call stacks need one file that is optimised and one that is not, whatever the build type.
+add_library(standin_step_objects OBJECT script.cpp steps_cuda.cpp steps_nvtx.cpp steps_process.cpp)
+add_library(standin_host_code OBJECT steps_host.cpp)
+target_compile_options(standin_step_objects PRIVATE -g -O0)
+target_compile_options(standin_host_code PRIVATE -g -O2 -fno-optimize-sibling-calls)
+foreach(objects standin_step_objects standin_host_code)
+  set_target_properties(${objects} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_link_libraries(${objects} PUBLIC standin_runtime)
+endforeach()
+
+add_executable(standin_app main.cpp)
+add_library(standin_steps MODULE)
+set_target_properties(standin_steps PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${standin_folder})
+foreach(program standin_app standin_steps)
+  target_link_libraries(${program} PRIVATE standin_step_objects standin_host_code)
+endforeach()
+
+add_custom_target(standin DEPENDS standin_app standin_steps standin_cupti standin_nvml)

@@ -1,0 +1,76 @@
+// CUPTI's callback API: one subscriber, and the callbacks that it has enabled.
+#include <dlfcn.h>
+
+#include <array>
+
+#include "standin/cupti_driver.h"
+#include "standin/machine.h"
+
+namespace standin {
+namespace {
+
+constexpr size_t kMostCallbackIds = 2048;
+
+std::atomic<CUpti_CallbackFunc> subscribed = nullptr;
+void* subscriber_data = nullptr;
+std::array<std::array<std::atomic<bool>, kMostCallbackIds>, CUPTI_CB_DOMAIN_SIZE> enabled_callbacks;
+
+void deliver_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
+  if (enabled_callbacks.at(domain).at(id)) subscribed.load()(subscriber_data, domain, id, data);
+}
+
+}  // namespace
+
+Tracing* attached_driver() {
+  static Tracing* const tracing = []() -> Tracing* {
+    static constexpr Tracer kTracer{deliver_callback, store_activity};
+    void* driver = ::dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    void* entry = driver != nullptr ? ::dlsym(driver, "standinTracing") : nullptr;
+    if (entry == nullptr || cuda_version() < 13000) return nullptr;
+    Tracing* found = reinterpret_cast<decltype(&standinTracing)>(entry)();
+    found->tracer = &kTracer;
+    return found;
+  }();
+  return tracing;
+}
+
+}  // namespace standin
+
+using namespace standin;
+
+CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* subscriber, CUpti_CallbackFunc callback, void* userdata) {
+  if (attached_driver() == nullptr) return CUPTI_ERROR_NOT_INITIALIZED;
+  if (subscribed != nullptr) return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+  subscriber_data = userdata;
+  subscribed = callback;
+  *subscriber = reinterpret_cast<CUpti_SubscriberHandle>(&subscribed);
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle subscriber, CUpti_CallbackDomain domain,
+                                CUpti_CallbackId cbid) {
+  if (subscriber == nullptr) return CUPTI_ERROR_INVALID_PARAMETER;
+  enabled_callbacks.at(domain).at(cbid) = enable != 0;
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiEnableDomain(uint32_t enable, CUpti_SubscriberHandle subscriber, CUpti_CallbackDomain domain) {
+  if (subscriber == nullptr) return CUPTI_ERROR_INVALID_PARAMETER;
+  for (std::atomic<bool>& enabled : enabled_callbacks.at(domain)) enabled = enable != 0;
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetDeviceId(CUcontext context, uint32_t* deviceId) {
+  if (context == nullptr) return CUPTI_ERROR_INVALID_CONTEXT;
+  *deviceId = context->device;
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetResultString(CUptiResult result, const char** str) {
+  switch (result) {
+    case CUPTI_ERROR_NOT_INITIALIZED: *str = "CUPTI_ERROR_NOT_INITIALIZED"; break;
+    case CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED: *str = "CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED"; break;
+    default: return CUPTI_ERROR_INVALID_PARAMETER;
+  }
+  return CUPTI_SUCCESS;
+}

@@ -1,0 +1,164 @@
+// Start-up, injection, devices and contexts.
+#include <dlfcn.h>
+
+#include <array>
+#include <cstdio>
+#include <cstring>
+#include <sstream>
+#include <vector>
+
+#include "standin/driver.h"
+#include "standin/machine.h"
+
+namespace standin {
+namespace {
+
+constexpr int kMostGpus = 8;
+
+struct Devices {
+  pid_t owner = 0;
+  std::vector<int> visible;  // the machine's GPUs, by ordinal
+  std::array<Context, kMostGpus> contexts;
+};
+
+Devices& devices() {
+  static auto* const all = new Devices;  // exit handlers still call the driver
+  return *all;
+}
+
+thread_local Context* thread_context = nullptr;
+
+void start_driver() {
+  Devices& all = devices();
+  all.owner = ::getpid();
+  const char* chosen = std::getenv("CUDA_VISIBLE_DEVICES");
+  std::istringstream list(chosen != nullptr ? chosen : "0,1,2,3,4,5,6,7");
+  for (int gpu = 0; list >> gpu && gpu >= 0 && gpu < gpu_count(); list.ignore()) all.visible.push_back(gpu);
+  if (const char* path = std::getenv("CUDA_INJECTION64_PATH")) {
+    void* library = ::dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    void* entry = library != nullptr ? ::dlsym(library, "InitializeInjection") : nullptr;
+    if (entry != nullptr) reinterpret_cast<int (*)()>(entry)();
+  }
+  standinTracing()->initialised = true;
+}
+
+CUresult device_status(CUdevice device) {
+  if (!standinTracing()->initialised || devices().owner != ::getpid()) return CUDA_ERROR_NOT_INITIALIZED;
+  return device >= 0 && device < std::ssize(devices().visible) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
+}
+
+template <class Parameters, class Body>
+CUresult call_on_device(const Api& api, const Parameters& parameters, Body body) {
+  return api_call(api, parameters, [&] {
+    const CUresult status = device_status(parameters.dev);
+    if (status == CUDA_SUCCESS) body(devices().visible[parameters.dev]);
+    return status;
+  });
+}
+
+int attribute_of(CUdevice_attribute attribute) {
+  switch (attribute) {
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: return 9;
+    case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: return 132;
+    case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR: return 2048;
+    case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK: return 1024;
+    case CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR:
+    case CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK: return 65536;
+    case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR: return 233472;
+    case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK: return 49152;
+    case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: return 232448;
+    case CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK: return 1024;
+    default: return 0;
+  }
+}
+
+}  // namespace
+
+Correlation& correlation() {
+  thread_local Correlation current;
+  return current;
+}
+
+uint32_t next_correlation_id() {
+  static std::atomic<uint32_t> last = 0;
+  return ++last;
+}
+
+Context* current_context() { return thread_context; }
+
+CUresult context_status() {
+  if (const CUresult status = device_status(0); status != CUDA_SUCCESS) return status;
+  if (thread_context == nullptr) return CUDA_ERROR_INVALID_CONTEXT;
+  const std::lock_guard lock(thread_context->mutex);
+  return now() >= thread_context->fault_at ? CUDA_ERROR_ILLEGAL_ADDRESS : CUDA_SUCCESS;
+}
+
+}  // namespace standin
+
+using namespace standin;
+
+Tracing* standinTracing() {
+  static Tracing tracing;
+  return &tracing;
+}
+
+// A subscriber that is injected here sees this call's exit, but not its entry.
+CUresult cuInit(unsigned Flags) {
+  return api_call(STANDIN_DRIVER_API(cuInit), cuInit_params{Flags}, [] {
+    static std::once_flag once;
+    std::call_once(once, start_driver);
+    return devices().visible.empty() ? CUDA_ERROR_NO_DEVICE : device_status(0);
+  });
+}
+
+CUresult cuDriverGetVersion(int* driverVersion) {
+  return api_call(STANDIN_DRIVER_API(cuDriverGetVersion), cuDriverGetVersion_params{driverVersion}, [&] {
+    *driverVersion = cuda_version();
+    return CUDA_SUCCESS;
+  });
+}
+
+CUresult cuDeviceGetName(char* name, int len, CUdevice dev) {
+  return call_on_device(STANDIN_DRIVER_API(cuDeviceGetName), cuDeviceGetName_params{name, len, dev},
+                        [&](int gpu) { std::snprintf(name, len, "%s", gpu_name(gpu).c_str()); });
+}
+
+CUresult cuDeviceGetAttribute(int* pi, CUdevice_attribute attrib, CUdevice dev) {
+  return call_on_device(STANDIN_DRIVER_API(cuDeviceGetAttribute), cuDeviceGetAttribute_params{pi, attrib, dev},
+                        [&](int) { *pi = attribute_of(attrib); });
+}
+
+CUresult cuDeviceGetUuid_v2(CUuuid* uuid, CUdevice dev) {
+  return call_on_device(STANDIN_DRIVER_API(cuDeviceGetUuid_v2), cuDeviceGetUuid_v2_params{uuid, dev},
+                        [&](int gpu) { std::memset(uuid, uuid_byte(gpu), sizeof *uuid); });
+}
+
+#undef cuDeviceGetUuid  // the driver keeps exporting a function's older versions
+extern "C" CUresult cuDeviceGetUuid(CUuuid* uuid, CUdevice dev) { return cuDeviceGetUuid_v2(uuid, dev); }
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext* pctx, CUdevice dev) {
+  const cuDevicePrimaryCtxRetain_params parameters{pctx, dev};
+  return call_on_device(STANDIN_DRIVER_API(cuDevicePrimaryCtxRetain), parameters, [&](int gpu) {
+    Context& context = devices().contexts.at(dev);
+    *pctx = &context;
+    std::call_once(context.created, [&] {
+      context.device = dev;
+      standinTracing()->has_context = true;
+      change_setting(machine_folder(), context_prefix(gpu) + std::to_string(::getpid()), "");
+      const CUpti_ResourceData resource{.context = &context};
+      announce(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED, &resource);
+    });
+  });
+}
+
+CUresult cuCtxSetCurrent(CUcontext ctx) {
+  return api_call(STANDIN_DRIVER_API(cuCtxSetCurrent), cuCtxSetCurrent_params{ctx}, [&] {
+    thread_context = static_cast<Context*>(ctx);
+    return CUDA_SUCCESS;
+  });
+}
+
+CUresult cuCtxSetLimit(CUlimit limit, size_t value) {
+  return call_in_context(STANDIN_DRIVER_API(cuCtxSetLimit), cuCtxSetLimit_params{limit, value},
+                         [] { return CUDA_SUCCESS; });
+}

@@ -1,0 +1,58 @@
+// Streams as clocks: an operation starts when its stream is free, and a wait sleeps until then.
+#include <algorithm>
+#include <thread>
+
+#include "standin/driver.h"
+
+namespace standin {
+namespace {
+
+constexpr uint32_t kDefaultStreamId = 7;
+
+uint32_t stream_id(CUstream stream) { return kDefaultStreamId + reinterpret_cast<uintptr_t>(stream); }
+
+uint64_t idle_at(CUstream stream) {
+  const std::lock_guard lock(current_context()->mutex);
+  return current_context()->busy_until[stream_id(stream)];
+}
+
+uint64_t all_idle_at() {
+  const std::lock_guard lock(current_context()->mutex);
+  uint64_t last = 0;
+  for (const auto& [stream, moment] : current_context()->busy_until) last = std::max(last, moment);
+  return last;
+}
+
+}  // namespace
+
+Slot enqueue(CUstream stream, uint64_t ns, bool faults) {
+  Context& context = *current_context();
+  const std::lock_guard lock(context.mutex);
+  uint64_t& busy_until = context.busy_until[stream_id(stream)];
+  const uint64_t start = std::max(now(), busy_until);
+  if (start >= context.fault_at) return {start, kNever, stream_id(stream)};
+  busy_until = start + ns;
+  if (faults) context.fault_at = busy_until;
+  return {start, faults ? kNever : busy_until, stream_id(stream)};
+}
+
+CUresult wait_until(uint64_t moment) {
+  std::unique_lock lock(current_context()->mutex);
+  moment = std::min(moment, current_context()->fault_at);
+  lock.unlock();
+  std::this_thread::sleep_until(std::chrono::steady_clock::time_point(std::chrono::nanoseconds(moment)));
+  return context_status();
+}
+
+}  // namespace standin
+
+using namespace standin;
+
+CUresult cuCtxSynchronize() {
+  return call_in_context(STANDIN_DRIVER_API(cuCtxSynchronize), 0, [] { return wait_until(all_idle_at()); });
+}
+
+CUresult cuStreamQuery(CUstream hStream) {
+  return call_in_context(STANDIN_DRIVER_API(cuStreamQuery), cuStreamQuery_params{hStream},
+                         [&] { return now() < idle_at(hStream) ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS; });
+}

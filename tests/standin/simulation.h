@@ -1,0 +1,47 @@
+// What stands in for device code. The program hands these to the driver where it would hand over the real thing.
+#pragma once
+
+#include <cuda.h>
+#include <vector_types.h>
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+// A CUfunction points to one of these.
+struct CUfunc_st {
+  std::string symbol;
+  bool has_code = true;  // for this GPU
+};
+
+namespace standin {
+
+// A kernel's only argument: what it does.
+struct Behaviour {
+  uint64_t ns = 0;
+  bool faults = false;
+  uint64_t page_faults = 0, page_fault_ns = 0;  // the time comes on top of `ns`
+};
+
+struct Launch {
+  CUfunction function = nullptr;
+  dim3 grid, block;
+  unsigned shared_bytes = 0;
+  Behaviour behaviour;
+};
+
+// What cuLibraryLoadData loads.
+struct Image {
+  uint64_t compile_ns = 0;  // PTX, if not zero
+  std::string cubin;
+};
+
+}  // namespace standin
+
+// A CUgraphExec points to one of these: kernels that run in turn.
+struct CUgraphExec_st {
+  std::vector<standin::Launch> nodes;
+};
+
+// The runtime's counterpart of __cudaRegisterFunction.
+extern "C" void standinRegisterKernel(const void* host_stub, CUfunction function);
