@@ -19,6 +19,7 @@ namespace cuwhy::investigate {
 namespace {
 
 constexpr int kShellCannotExecute = 126, kShellNotFound = 127, kShellSignalBase = 128;
+constexpr const char* kLaunchBlocking = "CUDA_LAUNCH_BLOCKING";
 
 std::map<std::string, std::string> probe_environment(const fs::path& folder, model::Pass pass, const std::string& range) {
   static const fs::path probe = find_probe();
@@ -37,6 +38,8 @@ std::string how_it_ended(const ProcessResult& result) {
   if (signal > 0 && signal < 32) return fmt::format("was killed by signal {} ({})", signal, strsignal(signal));
   return fmt::format("exited with status {}", result.status);
 }
+
+bool has_fault(const model::Run& run) { return std::ranges::any_of(run.sites, model::is_fault, &model::Site::result); }
 
 bool kernels_failed(const model::Run& run) {
   return std::ranges::any_of(run.sites, [](const model::Site& site) {
@@ -70,13 +73,17 @@ Subject::Subject(std::string label, std::vector<std::string> arguments, std::str
   if (trim(side_.command).empty()) fail("{} is empty", label_);
 }
 
-Subject::Attempt Subject::attempt(model::Pass pass) {
+Subject::Attempt Subject::attempt(model::Pass pass, std::optional<double> serialized_seconds) {
   const TempDir folder;
   ProcessSpec spec{.arguments = arguments_,
                    .environment = probe_environment(folder.path(), pass, options_.range),
                    .errors = folder.path() / "stderr",
                    .lingers = [&] { return store::logs_in_use(folder.path()); }};
   if (options_.timeout_seconds) spec.timeout.emplace(*options_.timeout_seconds);
+  if (serialized_seconds) {
+    spec.environment[kLaunchBlocking] = "1";
+    spec.timeout.emplace(*serialized_seconds);
+  }
   GpuWatch watch(pass == model::Pass::timeline);
   const ProcessResult result = run_process(spec);
   watch.stop();
@@ -86,7 +93,7 @@ Subject::Attempt Subject::attempt(model::Pass pass) {
   if (!tail.empty()) tail = ". Its standard error ends:" + tail;
   if (result.timed_out) {
     fail("{} was still running after {} s, and was killed. Raise --timeout if it is only slow{}", who,
-         *options_.timeout_seconds, tail);
+         spec.timeout->count(), tail);
   }
   store::Folded folded = store::fold_logs({folder.path(), pass, result.start_ns, result.end_ns, options_.range});
   model::Run& run = folded.run;
@@ -120,10 +127,26 @@ void Subject::read_loaded_code(const fs::path& folder, model::Run& run) {
   std::ranges::sort(side_.code, {}, [](const auto& code) { return std::tie(code.symbol, code.identity); });
 }
 
+// A fault takes the times of all the kernels before it along, and is reported by whichever call comes next. Only a
+// run in which each launch waits for its kernel shows which kernel it was.
+Subject::Attempt Subject::attempt_detail() {
+  Attempt plain = attempt(model::Pass::detail);
+  if (!has_fault(plain.run) || plain.run.settings.contains(kLaunchBlocking)) return plain;
+  try {
+    constexpr double kSlowdownAllowed = 10, kSecondsAllowed = 10;  // kernels that wait for each other now never end
+    Attempt serial = attempt(model::Pass::detail, kSecondsAllowed + kSlowdownAllowed * plain.run.process_time * 1e-9);
+    serial.run.serialized = true;
+    serial.run.settings.erase(kLaunchBlocking);
+    return has_fault(serial.run) ? serial : plain;
+  } catch (const Error&) {
+    return plain;
+  }
+}
+
 void Subject::warm_up() {
   const Attempt first = attempt(model::Pass::clock);
   if (first.failure.empty()) return;
-  Attempt detail = attempt(model::Pass::detail);
+  Attempt detail = attempt_detail();
   if (!kernels_failed(detail.run)) fail("{}", first.failure);
   broken_ = true;
   side_.runs.push_back(std::move(detail.run));
@@ -131,7 +154,7 @@ void Subject::warm_up() {
 
 void Subject::run(model::Pass pass) {
   if (pass == model::Pass::detail && side_.detail() != nullptr) return;
-  Attempt next = attempt(pass);
+  Attempt next = pass == model::Pass::detail ? attempt_detail() : attempt(pass);
   if (!next.failure.empty() && !broken_) {
     fail("after {} that succeeded, in the {} pass, {}", counted(side_.runs.size() + 1, "run"), name_of(pass), next.failure);
   }

@@ -35,7 +35,9 @@ class Subject {
     model::Run run;
     std::string failure;  // how the command failed, if it did, with the end of its standard error
   };
-  Attempt attempt(model::Pass pass);
+  // With `serialized_seconds`, each launch waits for its kernel, and the run may take that long.
+  Attempt attempt(model::Pass pass, std::optional<double> serialized_seconds = {});
+  Attempt attempt_detail();
   void read_loaded_code(const fs::path& folder, model::Run& run);
 
   std::string label_;

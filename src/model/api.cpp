@@ -13,6 +13,7 @@ CallKind kind_of_call(std::string_view api) {
   if (starts_with_any(api, {"LaunchKernel", "LaunchCooperativeKernel", "LaunchGrid"}) || api == "Launch") {
     return CallKind::launch;
   }
+  if (api == "KernelGetName") return CallKind::part_of_launch;
   if (api == "GraphLaunch") return CallKind::graph_launch;
   if (api.starts_with("Graph") && !api.starts_with("Graphics")) return CallKind::graph_build;
   if (starts_with_any(api, {"StreamBeginCapture", "StreamEndCapture"})) return CallKind::graph_build;
@@ -29,6 +30,13 @@ CallKind kind_of_call(std::string_view api) {
     return CallKind::module_load;
   }
   return CallKind::other;
+}
+
+bool waits_for_gpu(std::string_view api) {
+  const CallKind kind = kind_of_call(api);
+  if (kind == CallKind::wait) return true;
+  if (contains(api, "Async")) return false;
+  return (kind == CallKind::copy && contains(api, "Memcpy")) || (kind == CallKind::allocation && contains(api, "Free"));
 }
 
 bool is_fault(int32_t result) { return result == 700 || result == 702 || result == 710 || (result >= 714 && result <= 719); }

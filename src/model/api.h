@@ -7,10 +7,14 @@
 
 namespace cuwhy::model {
 
-enum class CallKind { launch, graph_launch, graph_build, wait, copy, allocation, module_load, other };
+// `part_of_launch`: a driver call that the runtime makes for each launch, before it announces the launch itself.
+enum class CallKind { launch, part_of_launch, graph_launch, graph_build, wait, copy, allocation, module_load, other };
 
 // `api` is a name without its version, as api_name() gives it.
 CallKind kind_of_call(std::string_view api);
+
+// Whether the call always returns only after earlier work on the GPU has finished.
+bool waits_for_gpu(std::string_view api);
 
 // Whether an error means that a kernel crashed. The context is then dead, and every later call repeats the code.
 bool is_fault(int32_t result);

@@ -43,7 +43,7 @@ std::string telling_argument(std::string_view arguments) {
     const size_t end = std::min(arguments.find_first_of("<>(){},:*&# ", at), arguments.size());
     const std::string_view word = arguments.substr(at, end - at);
     const bool is_namespace = arguments.substr(end).starts_with("::");
-    const bool generic = starts_with_any(word, {"TensorIterator", "gpu_kernel", "OffsetCalc", "TrivialOffset"});
+    const bool generic = starts_with_any(word, {"TensorIterator", "gpu_kernel", "OffsetCalc", "TrivialOffset", "AUnaryFunctor", "BUnaryFunctor", "BinaryFunctor", "func_wrapper"});
     if (!is_namespace && !generic && word.size() > 9) return std::string(word);
     if (!is_namespace && word.size() > best.size()) best = word;
     at = end + 1;
@@ -116,7 +116,7 @@ std::string_view library_of_kernel(std::string_view name) {
   static const NameTable kMarks{
       {"cudnn", "cuDNN"},          {"_implicit_gemm", "cuDNN"},   {"implicit_convolve_", "cuDNN"},
       {"cublas", "cuBLAS"},        {"nvjet_", "cuBLAS"},          {"_xmma_", "cuBLAS"},
-      {"cutlass::Kernel", "cuBLAS"}, {"cutlass3x_", "cuBLAS"},    {"ampere_", "cuBLAS"},
+      {"<cutlass_", "cuBLAS"}, {"cutlass3x_", "cuBLAS"},    {"ampere_", "cuBLAS"},
       {"volta_", "cuBLAS"},        {"turing_", "cuBLAS"},         {"maxwell_", "cuBLAS"},
       {"cusparse", "cuSPARSE"},    {"regular_fft<", "cuFFT"},     {"vector_fft<", "cuFFT"},
       {"ncclDevKernel", "NCCL"},   {"ncclKernel", "NCCL"},        {"at::native::", "PyTorch"},

@@ -141,6 +141,7 @@ struct Run {
   uint32_t processes = 0;       // that made a context
   int32_t exit_status = 0;      // 128 + the number of a signal
   bool complete = true;         // every process finished its log
+  bool serialized = false;      // cuwhy made each launch wait for its kernel, to see which one faults
   uint64_t lost_records = 0;
   std::vector<std::string> problems;  // what the probe could not see
 

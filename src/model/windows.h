@@ -27,6 +27,12 @@ class Windows {
   const std::vector<Window>& list() const { return windows_; }
   Ns total() const { return before_.back(); }
 
+  // How much of the set lies before `moment`.
+  Ns covered_until(Ns moment) const {
+    const size_t next = std::ranges::upper_bound(windows_, moment, {}, &Window::end) - windows_.begin();
+    return before_[next] + (next < windows_.size() ? std::max<Ns>(moment - windows_[next].start, 0) : 0);
+  }
+
   // How much of [start, end) the set covers.
   Ns overlap(Ns start, Ns end) const { return end > start ? covered_until(end) - covered_until(start) : 0; }
   bool contains(Ns moment) const { return overlap(moment, moment + 1) > 0; }
@@ -48,11 +54,6 @@ class Windows {
   Windows within(const Windows& other) const { return without(without(other)); }
 
  private:
-  Ns covered_until(Ns moment) const {
-    const size_t next = std::ranges::upper_bound(windows_, moment, {}, &Window::end) - windows_.begin();
-    return before_[next] + (next < windows_.size() ? std::max<Ns>(moment - windows_[next].start, 0) : 0);
-  }
-
   std::vector<Window> windows_;
   std::vector<Ns> before_{0};  // the total of the windows before each
 };

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <vector>
+
+#include "explain/host_code.h"
+#include "explain/pairing.h"
+#include "explain/side_view.h"
+
+namespace cuwhy::explain {
+
+// The facts that every rule starts from.
+struct Comparison {
+  Comparison(const model::Side& first, const model::Side& second, bool paired);
+  Comparison(const Comparison&) = delete;
+  Comparison& operator=(const Comparison&) = delete;
+
+  SideView before, after;
+  std::vector<KernelGroup> groups;
+  HostCodeChange host_code;
+
+  const SideView& side(size_t index) const { return index == kBefore ? before : after; }
+  // The side on which something that changed the span by `time` costs more.
+  const SideView& dearer(double time) const { return time > 0 ? after : before; }
+  const SideView& cheaper(double time) const { return time > 0 ? before : after; }
+
+  // Whether the host now computes what this group's kernels did, or the other way round.
+  bool moved_to_host(const KernelGroup& group) const;
+};
+
+constexpr std::string_view side_name(size_t side) { return side == kBefore ? "before" : "after"; }
+
+// The names of some kernels, shortened, as a list.
+std::string names_of(const std::vector<const KernelView*>& kernels, size_t most = 2);
+
+// Says in `finding` which call makes the difference in these accounts, and who makes it.
+void name_caller(const Comparison& comparison, const std::vector<Account>& accounts, model::Finding& finding);
+
+// Adds "<lead> <frames>." to the details, with a hint where line numbers are missing.
+void name_place(const std::string& lead, const std::vector<const model::Frame*>& frames, model::Finding& finding);
+
+}  // namespace cuwhy::explain

@@ -1,0 +1,134 @@
+#include "explain/explain.h"
+
+#include "explain/causes.h"
+#include "explain/notes.h"
+#include "explain/work.h"
+#include "stats/stopping.h"
+
+namespace cuwhy::explain {
+namespace {
+
+constexpr std::array<Rule, 17> kRules{
+    explain_other_device, explain_fallback,     explain_page_faults, explain_transfers,  explain_graphs,  explain_library_choice,
+    explain_launch_count, explain_launch_size,  explain_gpu_state,   explain_kernels,    explain_overlap, explain_allocation,
+    explain_waits,        explain_slow_calls,   explain_startup,     explain_host_code,  explain_settings,
+};
+
+// A smaller part of the change is within what tracing distorts, and stays unexplained.
+constexpr double kLeastShare = 0.03;
+
+model::Ratio reported(const stats::Ratio& ratio) {
+  if (!ratio.interval) return {ratio.estimate};
+  return {ratio.estimate, ratio.interval->low, ratio.interval->high};
+}
+
+std::vector<model::KernelRow> kernel_rows(const Comparison& comparison) {
+  constexpr std::array kCodeNames{"identical", "changed", "unknown"};
+  std::vector<model::KernelRow> rows;
+  for (uint32_t number = 0; const KernelGroup& group : comparison.groups) {
+    const auto& [before, after] = group.kernels;
+    for (size_t i = 0; i < std::max(before.size(), after.size()); ++i) {
+      model::KernelRow& row = rows.emplace_back(model::KernelRow{.group = number, .code = kCodeNames.at(static_cast<size_t>(group.code))});
+      if (i < before.size()) row.before = before[i]->total();
+      if (i < after.size()) row.after = after[i]->total();
+      if (!group.one_sided()) row.ratio = reported(group.ratio);
+    }
+    ++number;
+  }
+  return rows;
+}
+
+bool ends_early(const model::Side& side) {
+  return std::ranges::any_of(side.runs, [](const model::Run& run) { return !run.complete || run.exit_status != 0; });
+}
+
+model::Verdict verdict_of(stats::Change change) {
+  switch (change) {
+    case stats::Change::same: return model::Verdict::same;
+    case stats::Change::slower: return model::Verdict::slower;
+    case stats::Change::faster: return model::Verdict::faster;
+    default: return model::Verdict::inconclusive;
+  }
+}
+
+void add_findings(const Comparison& comparison, WorkCheck& work, model::Report& report) {
+  const double change = report.before.span * (report.ratio.estimate - 1);
+  Shares shares = share_out(comparison, change);
+  Findings findings;
+  for (WorkCheck::Fault& fault : work.faults) {
+    for (const size_t group : fault.groups) fault.finding.time += take(shares.groups[group]);
+    // The launches and the overlap of kernels that do not run go with them.
+    fault.finding.time += take_if_along(shares.host[{Doing::launch}], fault.finding.time) + take_if_along(shares.overlap, -fault.finding.time);
+    findings.push_back(fault.finding);
+  }
+  for (const Rule rule : kRules) rule(comparison, shares, findings);
+  std::erase_if(findings, [&](const model::Finding& finding) {
+    return !finding.voids_comparison() && !(std::abs(finding.time / change) >= kLeastShare);
+  });
+  report.unexplained = 1;
+  for (model::Finding& finding : findings) {
+    finding.share = finding.time / change;
+    *report.unexplained -= *finding.share;
+    if (finding.time < 0 && finding.evidence == model::Evidence::measured && !finding.voids_comparison()) finding.next.clear();  // a gain needs no mending
+  }
+  std::ranges::stable_sort(findings, std::greater(), [](const model::Finding& finding) {
+    return finding.voids_comparison() ? HUGE_VAL : *finding.share;
+  });
+  report.findings = std::move(findings);
+}
+
+}  // namespace
+
+stats::Ratio span_ratio(const model::Side& before, const model::Side& after, bool paired) {
+  const std::vector<double> first = clock_spans(before);
+  const std::vector<double> second = clock_spans(after);
+  // Recordings that were made apart are compared once, so that one look may spend all the risk.
+  return paired ? stats::paired_ratio(first, second, stats::risk_at(std::min(first.size(), second.size())))
+                : stats::unpaired_ratio(first, second, stats::kRisk);
+}
+
+bool work_differs(const model::Side& before, const model::Side& after) {
+  return check_work(Comparison(before, after, true), model::kDefaultThreshold).work == model::Work::different;
+}
+
+model::Report compare(const model::Recording& recording) {
+  const model::Side& before = recording.sides.at(kBefore);
+  const model::Side& after = recording.sides.at(kAfter);
+  const Comparison comparison(before, after, recording.paired);
+  const stats::Ratio ratio = span_ratio(before, after, recording.paired);
+  WorkCheck work = check_work(comparison, recording.threshold);
+  model::Report report{.verdict = verdict_of(stats::judge(ratio, recording.threshold)),
+                       .work = work.work,
+                       .work_summary = work.summary,
+                       .ratio = reported(ratio),
+                       .threshold = recording.threshold,
+                       .paired = recording.paired,
+                       .range = recording.range,
+                       .before = comparison.before.summary(),
+                       .after = comparison.after.summary(),
+                       .notes = work.notes,
+                       .kernels = kernel_rows(comparison)};
+  if (report.verdict == model::Verdict::inconclusive) report.more_runs = stats::more_pairs_needed(ratio, recording.threshold);
+
+  // A side that was cut off may only look quick.
+  if (report.verdict == model::Verdict::faster && ends_early(after) && work.faults.empty()) {
+    report.verdict = model::Verdict::inconclusive;
+    report.more_runs = 0;
+    report.notes.emplace_back("The after side took less time, but did not end normally, so it is not called faster.");
+  }
+  const bool crashed = std::ranges::any_of(work.faults, &WorkCheck::Fault::fatal);
+  if ((report.verdict == model::Verdict::slower || report.verdict == model::Verdict::faster) && !crashed) {
+    add_findings(comparison, work, report);
+  } else {
+    for (const WorkCheck::Fault& fault : work.faults) report.findings.push_back(fault.finding);
+  }
+  if (!work.faults.empty()) {
+    report.verdict = model::Verdict::different_work;
+    report.more_runs.reset();
+  }
+  std::ranges::copy(comparison_notes(comparison, recording, report), std::back_inserter(report.notes));
+  if (report.more_runs == 0U) report.more_runs.reset();
+  return report;
+}
+
+}  // namespace cuwhy::explain

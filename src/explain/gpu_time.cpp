@@ -1,0 +1,50 @@
+#include "explain/gpu_time.h"
+
+#include <queue>
+
+#include "model/windows.h"
+
+namespace cuwhy::explain {
+
+GpuCost& GpuCost::operator+=(const GpuCost& other) {
+  count += other.count;
+  bytes += other.bytes;
+  time += other.time;
+  shared += other.shared;
+  return *this;
+}
+
+// One sweep. `credit` is what an operation that had run since the beginning would have been given, so each
+// operation's share is the credit at its end less the credit at its start.
+std::vector<GpuCost> gpu_costs(const model::Run& run) {
+  const model::Windows span(run.windows);
+  std::vector<GpuCost> costs(run.op_types.size());
+  using Running = std::tuple<model::Ns, uint32_t, double>;  // end, type, credit at the start
+  std::priority_queue<Running, std::vector<Running>, std::greater<>> running;
+  model::Ns now = 0;
+  double credit = 0;
+  const auto advance = [&](model::Ns until) {
+    while (!running.empty()) {
+      const auto [end, type, at_start] = running.top();
+      const model::Ns next = std::min(end, until);
+      credit += static_cast<double>(next - now) / running.size();
+      now = next;
+      if (end > until) break;
+      costs[type].shared += credit - at_start;
+      running.pop();
+    }
+    now = until;
+  };
+  for (const model::Op& op : run.ops) {
+    const model::Ns start = span.covered_until(op.start);
+    const model::Ns end = span.covered_until(op.end);
+    if (start == end && !span.contains(op.start)) continue;
+    advance(start);
+    costs[op.type] += {.count = 1, .bytes = static_cast<double>(op.bytes), .time = static_cast<double>(end - start)};
+    running.emplace(end, op.type, credit);
+  }
+  advance(span.total());
+  return costs;
+}
+
+}  // namespace cuwhy::explain

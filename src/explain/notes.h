@@ -1,0 +1,18 @@
+// What changed without moving the time, and what limits the evidence.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "explain/comparison.h"
+
+namespace cuwhy::explain {
+
+// What could not be seen on one side, and what disturbed it. Each sentence starts with `lead`, such as "After: ".
+std::vector<std::string> side_notes(const SideView& side, const std::string& lead);
+
+// The report's verdict and findings must be in place. The notes that matter most come first.
+std::vector<std::string> comparison_notes(const Comparison& comparison, const model::Recording& recording,
+                                          const model::Report& report);
+
+}  // namespace cuwhy::explain
