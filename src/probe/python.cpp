@@ -46,27 +46,6 @@ Function* python_symbol(const char* name) {
   return reinterpret_cast<Function*>(::dlsym(RTLD_DEFAULT, name));
 }
 
-struct Interpreter {
-  const PythonLayout* layout = nullptr;
-  void* (*this_thread)() = python_symbol<void*()>("PyGILState_GetThisThreadState");
-  uintptr_t code_type = reinterpret_cast<uintptr_t>(python_symbol<void>("PyCode_Type"));
-
-  std::mutex mutex;
-  std::unordered_map<uint64_t, uint32_t> frame_ids, stack_ids;
-
-  Interpreter() {
-    const auto get_version = python_symbol<const char*()>("Py_GetVersion");
-    if (get_version == nullptr || this_thread == nullptr) return;
-    const std::string version = get_version();
-    const bool other_layout = version.find("free-threading") != std::string::npos ||
-                              python_symbol<void>("_Py_ForgetReference") != nullptr;  // Py_TRACE_REFS
-    for (const PythonLayout& known : kPythonLayouts) {
-      if (!other_layout && version.starts_with("3." + std::to_string(known.minor) + ".")) layout = &known;
-    }
-    if (layout == nullptr) log_problem("Python lines are not named: that needs a standard build of 3.8 to 3.14.");
-  }
-};
-
 // Zero if it cannot be read.
 template <class T>
 T peek(uintptr_t address, bool direct = false) {
@@ -78,6 +57,28 @@ T peek(uintptr_t address, bool direct = false) {
   }
   return value;
 }
+
+struct Interpreter {
+  const PythonLayout* layout = nullptr;
+  void* (*this_thread)() = python_symbol<void*()>("PyGILState_GetThisThreadState");
+  uintptr_t code_type = reinterpret_cast<uintptr_t>(python_symbol<void>("PyCode_Type"));
+
+  std::mutex mutex;
+  std::unordered_map<uint64_t, uint32_t> frame_ids, stack_ids;
+
+  Interpreter() {
+    const auto get_version = python_symbol<const char*()>("Py_GetVersion");
+    if (get_version == nullptr || this_thread == nullptr || code_type == 0) return;
+    const std::string version = get_version();
+    const auto type_type = reinterpret_cast<uintptr_t>(python_symbol<void>("PyType_Type"));
+    // Free-threaded builds, and those that trace references, keep other fields before an object's type.
+    const bool other_layout = peek<uintptr_t>(code_type + kObjectType, true) != type_type;
+    for (const PythonLayout& known : kPythonLayouts) {
+      if (!other_layout && version.starts_with("3." + std::to_string(known.minor) + ".")) layout = &known;
+    }
+    if (layout == nullptr) log_problem("Python lines are not named: that needs a standard build of 3.8 to 3.14.");
+  }
+};
 
 std::string peek_bytes(uintptr_t address, size_t size) {
   std::string bytes(std::min<size_t>(size, 1 << 20), '\0');
