@@ -141,7 +141,7 @@ bool attach_nvtx(NvtxGetExportTableFunc_t get_table) {
   unsigned last = 0;
   const auto set = [&](unsigned id, auto* function) {
     if (id <= last && table[id] != nullptr) {
-      *table[id] = reinterpret_cast<NvtxFunctionPointer>(reinterpret_cast<void*>(function));
+      *table[id] = reinterpret_cast<NvtxFunctionPointer>(function);
     }
   };
   using Event = const nvtxEventAttributes_t*;

@@ -11,7 +11,7 @@ namespace cuwhy::store {
 template <class T>
 std::vector<T> numbers_in(std::string_view tail) {
   std::vector<T> numbers(tail.size() / sizeof(T));
-  if (!numbers.empty()) std::memcpy(numbers.data(), tail.data(), numbers.size() * sizeof(T));
+  tail.copy(reinterpret_cast<char*>(numbers.data()), numbers.size() * sizeof(T));
   return numbers;
 }
 

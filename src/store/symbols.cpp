@@ -205,7 +205,7 @@ struct Symbols::State {
     const std::span<const uint64_t> words = stack.words;
     size_t at = 0;
     for (const uint64_t address : std::span(unwound).subspan(1)) {
-      while (at < words.size() && words[at++] != address + 1) continue;
+      at = std::min<size_t>(std::ranges::find(words.subspan(at), address + 1) - words.begin() + 1, words.size());
     }
     HostModule* module = module_at(unwound.back());
     if (const FunctionSymbol* function = module != nullptr ? module->function_at(unwound.back()) : nullptr) {
