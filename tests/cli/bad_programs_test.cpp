@@ -130,6 +130,7 @@ TEST_F(BadProgram, HangsAndIgnoresSigterm) {
 
 // The program sends the signal, as a terminal would at that moment: to cuwhy, whose process group it is not in.
 TEST_F(BadProgram, InterruptLeavesNothingBehind) {
+  std::signal(SIGINT, SIG_DFL);  // a shell's background jobs ignore it, and cuwhy would inherit that
   const Outcome outcome = run_after(app("context pid=child sleep=600000") +
                                     " & until [ -e child ]; do sleep 0.01; done; kill -INT $PPID; wait");
   EXPECT_EQ(outcome.status, 128 + SIGINT) << outcome;

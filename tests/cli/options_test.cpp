@@ -11,7 +11,7 @@ namespace {
 
 class Options : public OnStandIn {
  protected:
-  // Saves a run whose timed spans are set by hand, so that its verdict does not depend on the machine's load.
+  // Saves a run whose timed spans are made up, so that its verdict does not depend on the machine's load.
   void save_run(const std::string& file, const std::vector<model::Ns>& after_ms) const {
     model::Recording recording{.sides = {record(app("launch=scale sync")), load("r.cuwhy").sides[0]}, .paired = true};
     for (size_t side = 0; side < 2; ++side) {

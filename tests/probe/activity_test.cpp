@@ -71,8 +71,10 @@ TEST_F(Activity, AllocationsAreSummedByCallSite) {
   const model::Run run =
       detail_of(app("allocate=device,bytes=100,n=3 allocate=pinned,bytes=20 allocate=managed,bytes=5,n=2"));
   std::vector<std::tuple<std::string, Memory, uint64_t, uint64_t>> made;
-  for (const auto& each : run.allocations)
+  made.reserve(run.allocations.size());
+  for (const auto& each : run.allocations) {
     made.emplace_back(run.sites.at(each.site).api, each.memory, each.count, each.bytes);
+  }
   EXPECT_EQ(made, (decltype(made){{"cudaMalloc", Memory::device, 3, 300},
                                   {"cudaHostAlloc", Memory::pinned, 1, 20},
                                   {"cudaMallocManaged", Memory::managed, 2, 10}}));

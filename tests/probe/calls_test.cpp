@@ -51,13 +51,21 @@ TEST_F(Calls, ErrorsAreSeenAtBothLayers) {
 }
 
 TEST_F(Calls, AFaultIsStickyAndLeavesItsKernelUnfinished) {
-  const model::Run run = detail_of(app("launch=scale launch=reduce,fault sync launch=scale sync,check"));
+  const model::Run run =
+      detail_of("CUDA_LAUNCH_BLOCKING=0 " + app("launch=scale launch=reduce,fault sync launch=scale sync,check"));
   EXPECT_THAT(failures_in(run), ElementsAre(Failure{"cudaDeviceSynchronize", 700, 700, ""},
                                             Failure{"cudaLaunchKernel", 700, 700, "scale"},
                                             Failure{"cudaDeviceSynchronize", 700, 700, ""}));
   ASSERT_EQ(run.unfinished.size(), 1);
   EXPECT_EQ(kernel_name(run.op_types[run.unfinished[0]].symbol), "reduce");
   EXPECT_EQ(run.exit_status, 70);
+}
+
+TEST_F(Calls, AFaultIsTracedAgainWithLaunchesThatWait) {
+  const model::Run run = detail_of(app("launch=scale launch=reduce,fault launch=scale sync,check"));
+  EXPECT_TRUE(run.serialized);
+  EXPECT_FALSE(run.settings.contains("CUDA_LAUNCH_BLOCKING"));
+  EXPECT_EQ(failures_in(run).at(0), (Failure{"cudaLaunchKernel", 700, 700, "reduce"}));
 }
 
 TEST_F(Calls, AnErrorSurvivesTheAbortThatFollowsIt) {

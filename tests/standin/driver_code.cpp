@@ -1,4 +1,5 @@
 // Loading code, and launching it alone or in a graph.
+#include <cstdlib>
 #include <thread>
 
 #include "standin/driver.h"
@@ -19,7 +20,12 @@ void emit_page_faults(const Behaviour& behaviour, uint64_t start) {
   count(CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_HTOD, behaviour.page_faults * kPageBytes);
 }
 
-void run_kernel(const Launch& launch, CUstream stream, uint32_t graph) {
+bool launches_block() {
+  static const char* const value = std::getenv("CUDA_LAUNCH_BLOCKING");
+  return value != nullptr && *value == '1';
+}
+
+CUresult run_kernel(const Launch& launch, CUstream stream, uint32_t graph) {
   const Behaviour& behaviour = launch.behaviour;
   const Slot slot = enqueue(stream, behaviour.ns + behaviour.page_fault_ns, behaviour.faults);
   if (behaviour.page_faults > 0) emit_page_faults(behaviour, slot.start);
@@ -35,6 +41,7 @@ void run_kernel(const Launch& launch, CUstream stream, uint32_t graph) {
                                       .name = launch.function->symbol.c_str(),
                                       .graphId = graph},
                slot);
+  return launches_block() ? wait_until(slot.done) : CUDA_SUCCESS;
 }
 
 void compile(uint64_t ns) {
@@ -86,16 +93,15 @@ CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsi
                                          blockDimZ, sharedMemBytes, hStream,  kernelParams, extra};
   return call_in_context(api, parameters, [&] {
     if (blockDimX * blockDimY * blockDimZ > kMostBlockThreads) return CUDA_ERROR_INVALID_VALUE;
-    run_kernel({f, dim3(gridDimX, gridDimY, gridDimZ), dim3(blockDimX, blockDimY, blockDimZ), sharedMemBytes,
-                *static_cast<const Behaviour*>(kernelParams[0])},
-               hStream, 0);
-    return CUDA_SUCCESS;
+    return run_kernel({f, dim3(gridDimX, gridDimY, gridDimZ), dim3(blockDimX, blockDimY, blockDimZ), sharedMemBytes,
+                       *static_cast<const Behaviour*>(kernelParams[0])},
+                      hStream, 0);
   });
 }
 
 CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream) {
   return call_in_context(STANDIN_DRIVER_API(cuGraphLaunch), cuGraphLaunch_params{hGraphExec, hStream}, [&] {
     for (const Launch& node : hGraphExec->nodes) run_kernel(node, hStream, 1);
-    return CUDA_SUCCESS;
+    return launches_block() ? context_status() : CUDA_SUCCESS;
   });
 }
