@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "explain/causes.h"
+#include "model/names.h"
 
 namespace cuwhy::explain {
 namespace {
@@ -34,10 +35,10 @@ void explain_library_choice(const Comparison& comparison, Shares& shares, Findin
   if (groups.empty()) return;
   const KernelGroup& top = *groups[0];
   const std::string library = top.library();
-  finding.summary = fmt::format("{} picks other kernels for the same operation", library);
+  finding.summary = fmt::format("{} picks other kernels for the same operation: {}", library, time_change(top.cost[kBefore].time, top.cost[kAfter].time));
   for (const size_t side : {kBefore, kAfter}) {
     if (top.kernels[side].empty()) continue;
-    finding.details.push_back(fmt::format("{} {} in {}", side == kBefore ? "Before:" : "After: ", duration(top.cost[side].time), names_of(top.kernels[side], 1)));
+    finding.details.push_back(fmt::format("{} {}{}", side == kBefore ? "Before:" : "After: ", model::short_name(top.kernels[side][0]->name), top.kernels[side].size() > 1 ? fmt::format(" and {} more", top.kernels[side].size() - 1) : ""));
   }
   // The number of kernels that it chose, and their loading, follow from the choice.
   const auto launches = [](const SideView& side) { return side.host[{Doing::launch}].calls; };

@@ -154,7 +154,7 @@ model::SideSummary SideView::summary() const {
   std::vector<double> process_times;
   for (const model::Run* run : side.runs_of(model::Pass::clock)) process_times.push_back(run->process_time);
   model::SideSummary result{side.command, span, stats::typical(process_times), spans};
-  for (const model::Device& each : side.runs[0].devices) result.devices.push_back(each.name);
+  for (const model::Device& each : (traced.empty() ? side.runs[0] : *traced[0]).devices) result.devices.push_back(each.name);
   return result;
 }
 

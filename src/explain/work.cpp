@@ -111,17 +111,17 @@ std::string doubt_about(const Comparison& comparison, double threshold) {
     const SideView& view = comparison.side(side);
     if (view.detail == nullptr || !view.saw_everything()) return fmt::format("the {} side was not seen in full", side_name(side));
   }
-  std::vector<const KernelView*> changed;
+  size_t changed = 0;
   for (const KernelGroup& group : comparison.groups) {
     // A time that tracing or the cache moves by a few percent, in a kernel that hardly runs, says nothing of its work.
     // Nor does the time of one that entered or left a graph, where it is traced in another way.
     const bool regraphed = group.one_to_one() && spread(group.before().in_graphs, group.after().in_graphs) >= kOtherCount;
     const bool other_time = group.moved && !regraphed && spread(1, group.ratio.estimate) > 1 + threshold &&
                             std::abs(group.cost[kAfter].time - group.cost[kBefore].time) > threshold * comparison.before.span;
-    if (!group.unchanged() || group.code == CodeChange::unknown || other_time) changed.push_back(&group.costliest());
+    if (!group.unchanged() || group.code == CodeChange::unknown || other_time) ++changed;
   }
-  if (changed.empty()) return {};
-  return fmt::format("{} may differ, and outputs were not compared", names_of(changed, 1));
+  if (changed == 0) return {};
+  return fmt::format("{} may differ in output", counted(changed, "kernel"));
 }
 
 }  // namespace

@@ -215,8 +215,6 @@ void start_paging_records() {
   }
 }
 
-void stop_compile_records() { cupti().disable_activity(CUPTI_ACTIVITY_KIND_JIT); }
-
 void flush_activity(bool last) {
   if (!last) {
     cupti().flush(0);

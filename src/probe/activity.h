@@ -9,9 +9,6 @@ bool start_activity();
 // Page-fault records can be enabled only between cuInit and the first context.
 void start_paging_records();
 
-// The clock pass wants only the compiling that precedes the span.
-void stop_compile_records();
-
 // Moves finished records to the log. The last flush also takes the records of work that never finished.
 void flush_activity(bool last);
 

@@ -51,7 +51,7 @@ bool load_cupti() {
   bind(api.result_string, "cuptiGetResultString");
   bind(api.device_id, "cuptiGetDeviceId");
   bind(api.enable_activity, "cuptiActivityEnable");
-  bind(api.disable_activity, "cuptiActivityDisable");
+  bind(api.finalize, "cuptiFinalize");
   bind(api.register_buffers, "cuptiActivityRegisterCallbacks");
   bind(api.register_clock, "cuptiActivityRegisterTimestampCallback");
   bind(api.next_record, "cuptiActivityGetNextRecord");

@@ -14,7 +14,7 @@ struct Cupti {
   decltype(&cuptiGetResultString) result_string;
   decltype(&cuptiGetDeviceId) device_id;
   decltype(&cuptiActivityEnable) enable_activity;
-  decltype(&cuptiActivityDisable) disable_activity;
+  decltype(&cuptiFinalize) finalize;
   decltype(&cuptiActivityRegisterCallbacks) register_buffers;
   decltype(&cuptiActivityRegisterTimestampCallback) register_clock;
   decltype(&cuptiActivityGetNextRecord) next_record;

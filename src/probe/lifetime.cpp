@@ -27,6 +27,8 @@ std::atomic<bool> cuda_started = false;
 std::atomic<bool> cupti_running = false;
 std::atomic<bool> forked_from_cuda = false;
 std::atomic<bool> exit_marked = false;
+std::atomic<bool> cupti_detached = false;
+CUpti_SubscriberHandle subscriber = nullptr;
 
 void mark_exit() {
   guarded([] {
@@ -45,7 +47,7 @@ void complete_log() {
         stop_sampler();
         log_new_modules();
       }
-      flush_activity(true);
+      if (!cupti_detached) flush_activity(true);
       log_new_devices();
       log_environment();
     }
@@ -67,12 +69,23 @@ void on_new_context(CUcontext context) {
   if (uint32_t ordinal = 0; cupti().device_id(context, &ordinal) == CUPTI_SUCCESS) note_device(ordinal);
   static std::once_flag first;
   std::call_once(first, [] {
-    if (pass() == Pass::clock) stop_compile_records();
+    if (pass() == Pass::clock) cupti().enable_domain(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API);  // to detach
     log_environment();
     complete_log_at_exit();
     at_python_exit(mark_exit, complete_log);
     log_mark(wire::Mark::context_created);
   });
+}
+
+// CUPTI slows every launch by several percent for as long as it is attached, even with nothing enabled. So the clock
+// pass detaches it once the span has begun. The only safe place for that is the end of an API call.
+void detach_cupti(const CUpti_CallbackData& call) {
+  if (call.callbackSite != CUPTI_API_EXIT || cupti_detached.exchange(true)) return;
+  const int64_t start = now();
+  flush_activity(true);
+  cupti_did("detach from the program", cupti().finalize());
+  log(wire::Interval{wire::Interval::tracing, start, now()});
+  flush_log();
 }
 
 void on_new_module(const CUpti_ModuleResourceData& module) {
@@ -86,8 +99,10 @@ void on_new_module(const CUpti_ModuleResourceData& module) {
 void CUPTIAPI on_callback(void* /*user*/, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
   if (inside_probe || !log_is_open()) return;
   guarded([&] {
-    if (domain != CUPTI_CB_DOMAIN_RESOURCE)
-      return on_api_call(domain, id, *static_cast<const CUpti_CallbackData*>(data));
+    if (domain != CUPTI_CB_DOMAIN_RESOURCE) {
+      const auto& call = *static_cast<const CUpti_CallbackData*>(data);
+      return pass() == Pass::clock ? detach_cupti(call) : on_api_call(domain, id, call);
+    }
     const auto& resource = *static_cast<const CUpti_ResourceData*>(data);
     if (id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED) on_new_context(resource.context);
     if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED) {
@@ -97,7 +112,6 @@ void CUPTIAPI on_callback(void* /*user*/, CUpti_CallbackDomain domain, CUpti_Cal
 }
 
 bool start_callbacks() {
-  CUpti_SubscriberHandle subscriber = nullptr;
   const auto resource = [&](CUpti_CallbackId id) {
     return cupti().enable_callback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, id);
   };

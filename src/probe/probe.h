@@ -5,7 +5,7 @@
 // 2. A failure here never ends the program. It is logged as a Problem, and the probe does less.
 // 3. No state is destroyed, because callbacks still arrive while the process exits: see immortal().
 // 4. Memory is bounded. Events stream to the log, and each table has a stated cap.
-// 5. A pass enables only what it needs. In the clock pass nothing runs between the span's two ends.
+// 5. A pass enables only what it needs. In the clock pass CUPTI is detached as soon as the span has begun.
 // 6. It exports the entry points of CUDA and NVTX injection and nothing else, and loads no library but CUPTI.
 #pragma once
 

@@ -52,15 +52,18 @@ void set_span(RunBuilder& builder) {
     return;
   }
   std::vector<model::Window> compiling;
+  std::vector<model::Window> detaching;  // the one thing that the clock pass does inside the span
   for (const model::Phase& phase : run.phases) {
     if (phase.kind == model::PhaseKind::compile || phase.kind == model::PhaseKind::compile_cache) {
       compiling.push_back({phase.start, phase.end});
+    } else if (phase.kind == model::PhaseKind::tracing && run.pass == model::Pass::clock) {
+      detaching.push_back({phase.start, phase.end});
     }
   }
   run.early_compile = model::Windows(compiling).overlap(0, builder.first_context);
   const model::Ns end = std::max(builder.first_context, builder.last_exit);
   run.windows = {{builder.first_context, end}};
-  run.span = end - builder.first_context + run.early_compile;
+  run.span = end - builder.first_context + run.early_compile - model::Windows(detaching).overlap(builder.first_context, end);
 }
 
 }  // namespace

@@ -16,7 +16,8 @@ void* subscriber_data = nullptr;
 std::array<std::array<std::atomic<bool>, kMostCallbackIds>, CUPTI_CB_DOMAIN_SIZE> enabled_callbacks;
 
 void deliver_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
-  if (enabled_callbacks.at(domain).at(id)) subscribed.load()(subscriber_data, domain, id, data);
+  const CUpti_CallbackFunc callback = subscribed;
+  if (callback != nullptr && enabled_callbacks.at(domain).at(id)) callback(subscriber_data, domain, id, data);
 }
 
 }  // namespace
@@ -58,6 +59,14 @@ CUptiResult cuptiEnableDomain(uint32_t enable, CUpti_SubscriberHandle subscriber
   if (subscriber == nullptr) return CUPTI_ERROR_INVALID_PARAMETER;
   for (std::atomic<bool>& enabled : enabled_callbacks.at(domain)) enabled = enable != 0;
   return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiFinalize() {
+  for (auto& domain : enabled_callbacks) {
+    for (std::atomic<bool>& enabled : domain) enabled = false;
+  }
+  subscribed = nullptr;
+  return cuptiActivityDisable(CUPTI_ACTIVITY_KIND_JIT);  // all that a client which detaches has enabled
 }
 
 CUptiResult cuptiGetDeviceId(CUcontext context, uint32_t* deviceId) {

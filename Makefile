@@ -1,0 +1,35 @@
+# Short names for CMake's commands. Each installs the packages that it lacks; DEPS=no leaves that to you.
+BUILD ?= build
+JOBS ?= $(shell nproc)
+CMAKE_FLAGS ?=
+
+.PHONY: all demo test lint format clean
+
+# $(call configure,PACKAGE GROUPS,CMAKE FLAGS). A folder that exists keeps its generator.
+define configure
+	@$(if $(filter no,$(DEPS)),true,scripts/install-deps $(1))
+	@cmake -S . -B $(BUILD) $(if $(wildcard $(BUILD)/CMakeCache.txt),,-G Ninja) --log-level=WARNING $(2) $(CMAKE_FLAGS)
+endef
+
+all:
+	$(call configure,build)
+	@cmake --build $(BUILD) --parallel $(JOBS) --target cuwhy_cli
+
+demo: all
+	@scripts/demo $(BUILD)
+
+test:
+	$(call configure,build test,-DCUWHY_TESTS=ON)
+	@cmake --build $(BUILD) --parallel $(JOBS)
+	@ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --no-tests=error
+
+lint:
+	$(call configure,build test lint,-DCUWHY_TESTS=ON)
+	@scripts/lint $(BUILD)
+
+format:
+	@$(if $(filter no,$(DEPS)),true,scripts/install-deps lint)
+	@scripts/lint --fix $(BUILD)
+
+clean:
+	rm -rf $(BUILD)

@@ -1,0 +1,24 @@
+// Lets clang-tidy parse CUDA sources: the declarations that nvcc supplies by itself. It is never compiled.
+#pragma once
+#pragma clang system_header
+
+#define __host__ __attribute__((host))
+#define __device__ __attribute__((device))
+#define __global__ __attribute__((global))
+#define __shared__ __attribute__((shared))
+#define __constant__ __attribute__((constant))
+#define __managed__ __attribute__((device))
+#define __launch_bounds__(...) __attribute__((launch_bounds(__VA_ARGS__)))
+#include <cuda_runtime.h>
+
+#include <cmath>
+
+extern const __device__ uint3 threadIdx, blockIdx;
+extern const __device__ dim3 blockDim, gridDim;
+extern "C" unsigned __cudaPushCallConfiguration(dim3, dim3, size_t = 0, void* = nullptr);
+extern "C" cudaError_t cudaConfigureCall(dim3, dim3, size_t = 0, cudaStream_t = nullptr);
+__device__ void __syncthreads();
+__device__ void __trap();
+template <class T, class U>
+__device__ T atomicAdd(T*, U);
+__device__ float sinf(float), logf(float), tanhf(float), fminf(float, float);

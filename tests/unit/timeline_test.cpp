@@ -1,0 +1,81 @@
+#include <bitset>
+
+#include "explain/gpu_time.h"
+#include "explain/host_time.h"
+#include "model/windows.h"
+#include "unit/program.h"
+#include "unit/property.h"
+
+namespace cuwhy::test {
+namespace {
+
+using Pairs = std::vector<std::pair<uint8_t, uint8_t>>;
+using Moments = std::bitset<300>;
+
+std::vector<model::Window> windows_from(const Pairs& pairs) {
+  std::vector<model::Window> windows;
+  for (const auto& [start, length] : pairs) windows.push_back({start, start + length % 40});
+  return windows;
+}
+
+Moments moments_in(const std::vector<model::Window>& windows) {
+  Moments moments;
+  for (const model::Window& window : windows) {
+    for (model::Ns at = window.start; at < window.end; ++at) moments.set(at);
+  }
+  return moments;
+}
+
+TEST(Windows, BehaveAsSetsOfMoments) {
+  expect_property([](const Pairs& first, const Pairs& second) {
+    const model::Windows a(windows_from(first));
+    const model::Windows b(windows_from(second));
+    const Moments in_a = moments_in(windows_from(first));
+    const Moments in_b = moments_in(windows_from(second));
+    RC_ASSERT(moments_in(a.without(b).list()) == (in_a & ~in_b));
+    RC_ASSERT(moments_in(a.within(b).list()) == (in_a & in_b));
+    RC_ASSERT(a.overlap(50, 150) == static_cast<model::Ns>((in_a & moments_in({{50, 150}})).count()));
+  });
+}
+
+TEST(GpuTime, OverlappingOperationsShareTheirMoments) {
+  const model::Run run{.windows = {{0, 100}}, .op_types = {{}, {}}, .ops = {{.start = 0, .end = 30}, {.start = 10, .end = 20, .type = 1}}};
+  const auto costs = explain::gpu_costs(run);
+  EXPECT_EQ(costs[0].shared, 25);
+  EXPECT_EQ(costs[1].shared, 5);
+  EXPECT_EQ(costs[1].time, 10);
+}
+
+TEST(GpuTime, SharesAddUpToTheBusyTimeWithinTheSpan) {
+  expect_property([](const Pairs& ops, const Pairs& span) {
+    model::Run run{.windows = model::Windows(windows_from(span)).list(), .op_types = {{}, {}, {}}};
+    for (const model::Window& op : windows_from(ops)) run.ops.push_back({op.start, op.end, 0, static_cast<uint32_t>(op.end % 3)});
+    std::ranges::sort(run.ops, {}, &model::Op::start);
+    double shared = 0;
+    for (const explain::GpuCost& cost : explain::gpu_costs(run)) shared += cost.shared;
+    RC_ASSERT(std::abs(shared - (moments_in(windows_from(ops)) & moments_in(run.windows)).count()) < 1e-6);
+  });
+}
+
+TEST(HostTime, ExposedTimesAddUpToTheIdleTime) {
+  Program p;
+  for (int i = 0; i < 50; ++i) {
+    p.compute("plan", 30 * kUs);
+    p.launch({"k", 20 * kUs});
+    p.call("cudaMalloc", 40 * kUs);
+    p.copy(model::OpKind::to_host, 1000);
+  }
+  p.run.phases.push_back({35 * kUs, 65 * kUs, model::PhaseKind::compile});
+  const model::Run run = p.side().runs[0];
+  const explain::HostTime host = explain::host_time(run);
+  double exposed = 0;
+  for (const auto& [account, cost] : host.accounts) exposed += cost.exposed;
+  double busy = 0;
+  for (const explain::GpuCost& cost : explain::gpu_costs(run)) busy += cost.shared;
+  EXPECT_DOUBLE_EQ(exposed, run.span - busy);
+  EXPECT_EQ(host[{explain::Doing::code}].exposed, 50 * 30 * kUs);
+  EXPECT_EQ(host[{explain::Doing::compile}].exposed, 11 * kUs);  // the kernel hides it until 54 us
+}
+
+}  // namespace
+}  // namespace cuwhy::test
