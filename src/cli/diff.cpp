@@ -45,7 +45,9 @@ Action define_diff(CLI::App& options, const Trailing& /*trailing*/) {
     Output output;
   };
   const auto request = std::make_shared<Request>();
-  options.add_option("BEFORE", request->before, "A recording; alone, one saved by `cuwhy run -o`")->required()->type_name("");
+  options.add_option("BEFORE", request->before, "A recording; alone, one saved by `cuwhy run -o`")
+      ->required()
+      ->type_name("");
   options.add_option("AFTER", request->after, "The recording to compare it with")->type_name("");
   options.add_flag("--redact", request->redact, "Leave commands, paths and kernel code out of the report");
   request->judging.add_options(options);

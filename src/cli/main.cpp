@@ -31,10 +31,12 @@ int dispatch(std::vector<std::string> words) {
   const std::string name = words.empty() ? "" : words[0];
   const auto* chosen = std::ranges::find(kCommands, name, &Command::name);
   if (chosen == kCommands.end() && !name.starts_with('-')) {
-    fail("{}. `cuwhy --help` lists the commands", name.empty() ? "no command was given" : "there is no command " + name);
+    fail("{}. `cuwhy --help` lists the commands",
+         name.empty() ? "no command was given" : "there is no command " + name);
   }
   Trailing trailing;
-  if (const auto dashes = std::ranges::find(words, "--"); chosen != kCommands.end() && chosen->takes_command && dashes != words.end()) {
+  if (const auto dashes = std::ranges::find(words, "--");
+      chosen != kCommands.end() && chosen->takes_command && dashes != words.end()) {
     trailing.assign(dashes + 1, words.end());
     words.erase(dashes, words.end());
   }

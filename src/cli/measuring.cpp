@@ -28,7 +28,9 @@ class ProgressLine {
     shown_at_ = now_ns();
     estimated_ = seconds_left >= 0;
     const std::string estimate = estimated_ ? fmt::format("; about {:.0f} s left", std::ceil(seconds_left)) : "";
-    std::fputs(fmt::format("{}cuwhy: {}{}{}", terminal_ ? "\r\033[K" : "", step, estimate, terminal_ ? "" : "\n").c_str(), stderr);
+    std::fputs(
+        fmt::format("{}cuwhy: {}{}{}", terminal_ ? "\r\033[K" : "", step, estimate, terminal_ ? "" : "\n").c_str(),
+        stderr);
   }
 
  private:
@@ -49,7 +51,9 @@ CLI::Validator above_zero() {
 }
 
 void Measuring::add_options(CLI::App& options, bool needs_file) {
-  options.add_option("-o,--output", file_, "Keep all the evidence in this recording")->type_name("FILE")->required(needs_file);
+  options.add_option("-o,--output", file_, "Keep all the evidence in this recording")
+      ->type_name("FILE")
+      ->required(needs_file);
   options.add_option("--range", run_.range, "Time only the NVTX ranges of this name")->type_name("NAME");
   options
       .add_option_function<double>(
@@ -60,7 +64,8 @@ void Measuring::add_options(CLI::App& options, bool needs_file) {
   options.add_flag("-q,--quiet", quiet_, "Show no progress");
 }
 
-void Measuring::perform(const Output& output, const std::function<model::Recording(const investigate::Progress&)>& measure,
+void Measuring::perform(const Output& output,
+                        const std::function<model::Recording(const investigate::Progress&)>& measure,
                         const std::function<void(const model::Recording&)>& report) const {
   if (file_ == "-") fail("a recording cannot go to standard output. Give -o a file");
   if (!file_.empty()) require_writable(file_);

@@ -45,7 +45,8 @@ void Output::add_options(CLI::App& options) {
 }
 
 void Output::check(const std::vector<std::string>& others) const {
-  if (json_ == "-" && markdown_ == "-") fail("--json and --markdown cannot both go to standard output. Name a file for one");
+  if (json_ == "-" && markdown_ == "-")
+    fail("--json and --markdown cannot both go to standard output. Name a file for one");
   std::vector<std::string> taken = others;
   for (const std::string& path : {json_, markdown_}) {
     if (path.empty() || path == "-") continue;

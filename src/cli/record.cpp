@@ -15,17 +15,21 @@ Action define_record(CLI::App& options, const Trailing& trailing) {
   };
   const auto request = std::make_shared<Request>();
   request->measuring.add_options(options, true);
-  options.add_option("--runs", request->runs, "Timed runs; a warm-up and up to four traced runs come on top (default 5)")
+  options
+      .add_option("--runs", request->runs, "Timed runs; a warm-up and up to four traced runs come on top (default 5)")
       ->type_name("N")
       ->check(above_zero());
   request->output.add_options(options);
-  options.footer("The command follows --, and is run without a shell.\nExample: cuwhy record -o old.cuwhy -- ./app input");
+  options.footer(
+      "The command follows --, and is run without a shell.\nExample: cuwhy record -o old.cuwhy -- ./app input");
 
   return [request, &trailing] {
     if (trailing.empty()) fail("no command to record. Put it after --, as in: cuwhy record -o app.cuwhy -- ./app");
     request->measuring.perform(
         request->output,
-        [&](const auto& progress) { return measure_one(trailing, request->runs, request->measuring.run_options(), progress); },
+        [&](const auto& progress) {
+          return measure_one(trailing, request->runs, request->measuring.run_options(), progress);
+        },
         [&](const model::Recording& recording) { request->output.write(explain::overview(recording)); });
     return 0;
   };

@@ -26,7 +26,9 @@ Action define_run(CLI::App& options, const Trailing& /*trailing*/) {
       ->check(above_zero());
   request->judging.add_options(options);
   request->output.add_options(options);
-  options.footer("Each command runs about ten times, and writes its files as often.\nExample: cuwhy run './old/app input' './new/app input' -o app.cuwhy");
+  options.footer(
+      "Each command runs about ten times, and writes its files as often.\nExample: cuwhy run './old/app input' "
+      "'./new/app input' -o app.cuwhy");
 
   return [request] {
     request->compare.run = request->measuring.run_options();

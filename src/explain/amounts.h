@@ -33,7 +33,9 @@ inline double take(double& time) { return std::exchange(time, 0); }
 inline uint64_t whole(double count) { return static_cast<uint64_t>(std::clamp(std::round(count), 0.0, 1e18)); }
 
 // "1 -> 15,001", "3.40 us -> 9.10 us", "1.00 MiB -> 16.0 MiB"
-inline std::string count_change(double before, double after) { return with_commas(whole(before)) + " -> " + with_commas(whole(after)); }
+inline std::string count_change(double before, double after) {
+  return with_commas(whole(before)) + " -> " + with_commas(whole(after));
+}
 inline std::string time_change(double before, double after) { return duration(before) + " -> " + duration(after); }
 inline std::string size_change(double before, double after) { return byte_size(before) + " -> " + byte_size(after); }
 

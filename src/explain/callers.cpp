@@ -10,7 +10,7 @@ namespace {
 
 std::string describe_frame(const model::Frame& frame) {
   const std::string& function = frame.function;
-  const std::string name = function == "<module>"            ? "the script"
+  const std::string name = function == "<module>"             ? "the script"
                            : contains(function, "operator()") ? "a lambda"
                            : function.empty()                 ? "an unnamed function of " + frame.module
                                                               : model::short_name(function);
@@ -32,7 +32,8 @@ std::vector<const model::Frame*> Callers::own_frames(uint32_t stack) const {
   if (stack == model::kNone) return named;
   for (const uint32_t index : run_->stacks[stack]) {
     const model::Frame& frame = run_->frames[index];
-    if (frame.origin != model::Origin::program || frame.function == "_start" || kernel_stubs_.contains(frame.function)) continue;
+    if (frame.origin != model::Origin::program || frame.function == "_start" || kernel_stubs_.contains(frame.function))
+      continue;
     (frame.function.empty() ? unnamed : named).push_back(&frame);
   }
   if (named.empty() && !unnamed.empty()) named.push_back(unnamed[0]);

@@ -15,7 +15,8 @@ double take_unchanged_copies(const Comparison& comparison, Shares& shares, std::
   for (const model::OpKind kind : kinds) {
     const CopyView before = comparison.before.copy(kind);
     const CopyView after = comparison.after.copy(kind);
-    if (spread(before.cost.bytes, after.cost.bytes) < kSameCount && spread(before.cost.count, after.cost.count) < kSameCount &&
+    if (spread(before.cost.bytes, after.cost.bytes) < kSameCount &&
+        spread(before.cost.count, after.cost.count) < kSameCount &&
         spread(before.pageable.bytes, after.pageable.bytes) < kSameCount) {
       time += take(shares.copies[kind]) + take(shares.host[{Doing::copy, kind}]);
     }
@@ -26,23 +27,30 @@ double take_unchanged_copies(const Comparison& comparison, Shares& shares, std::
 constexpr auto kLinkCopies = {model::OpKind::to_device, model::OpKind::to_host, model::OpKind::to_peer};
 constexpr auto kDeviceCopies = {model::OpKind::on_device, model::OpKind::memset};
 
-void explain_link(const Comparison& comparison, const std::array<model::GpuState, 2>& state, Shares& shares, Findings& findings) {
-  const auto width = [](const model::GpuState& gpu) { return std::ldexp(gpu.pcie_lanes, std::min<uint32_t>(gpu.pcie_generation, 16)); };
+void explain_link(const Comparison& comparison, const std::array<model::GpuState, 2>& state, Shares& shares,
+                  Findings& findings) {
+  const auto width = [](const model::GpuState& gpu) {
+    return std::ldexp(gpu.pcie_lanes, std::min<uint32_t>(gpu.pcie_generation, 16));
+  };
   const double before = width(state[kBefore]);
   const double after = width(state[kAfter]);
   if (before == 0 || after == 0 || before == after) return;
-  findings.push_back({.cause = "environment.device",
-                      .summary = fmt::format("The PCIe link differs: generation {} x{} -> generation {} x{}", state[0].pcie_generation,
-                                             state[0].pcie_lanes, state[1].pcie_generation, state[1].pcie_lanes),
-                      .details = {"The same copies take another time."},
-                      .next = "check the GPU's slot and link with `nvidia-smi -q`.",
-                      .time = take_unchanged_copies(comparison, shares, kLinkCopies)});
+  findings.push_back(
+      {.cause = "environment.device",
+       .summary = fmt::format("The PCIe link differs: generation {} x{} -> generation {} x{}", state[0].pcie_generation,
+                              state[0].pcie_lanes, state[1].pcie_generation, state[1].pcie_lanes),
+       .details = {"The same copies take another time."},
+       .next = "check the GPU's slot and link with `nvidia-smi -q`.",
+       .time = take_unchanged_copies(comparison, shares, kLinkCopies)});
 }
 
 // A kernel's time can change by no more than the clock did, so only that much is taken.
-void explain_clocks(const Comparison& comparison, const std::array<model::GpuState, 2>& state, Shares& shares, Findings& findings) {
+void explain_clocks(const Comparison& comparison, const std::array<model::GpuState, 2>& state, Shares& shares,
+                    Findings& findings) {
   const auto slowdown = [&](uint32_t model::GpuState::* clock) {
-    return state[kBefore].*clock == 0 || state[kAfter].*clock == 0 ? 0 : 1.0 * state[kBefore].*clock / state[kAfter].*clock - 1;
+    return state[kBefore].*clock == 0 || state[kAfter].*clock == 0
+               ? 0
+               : 1.0 * state[kBefore].*clock / state[kAfter].*clock - 1;
   };
   const double by_cores = slowdown(&model::GpuState::sm_mhz);
   const double by_memory = slowdown(&model::GpuState::memory_mhz);
@@ -53,13 +61,16 @@ void explain_clocks(const Comparison& comparison, const std::array<model::GpuSta
   model::Finding finding{.cause = "environment.clocks"};
   for (size_t i = 0; i < comparison.groups.size(); ++i) {
     const KernelGroup& group = comparison.groups[i];
-    const double time = group.unchanged() ? agreed(shares.groups[i], kSamplingSlack * factor * group.cost[kBefore].shared) : 0;
-    if (time != 0 && !finding.kernel) std::tie(finding.kernel, finding.details) = std::pair(group.after().name, std::vector{launch_times(group)});
+    const double time =
+        group.unchanged() ? agreed(shares.groups[i], kSamplingSlack * factor * group.cost[kBefore].shared) : 0;
+    if (time != 0 && !finding.kernel)
+      std::tie(finding.kernel, finding.details) = std::pair(group.after().name, std::vector{launch_times(group)});
     shares.groups[i] -= time;
     finding.time += time;
   }
   const auto clock = cores ? &model::GpuState::sm_mhz : &model::GpuState::memory_mhz;
-  finding.summary = fmt::format("The GPU's {} clock differs: {} -> {} MHz", cores ? "core" : "memory", state[kBefore].*clock, state[kAfter].*clock);
+  finding.summary = fmt::format("The GPU's {} clock differs: {} -> {} MHz", cores ? "core" : "memory",
+                                state[kBefore].*clock, state[kAfter].*clock);
   if (const std::string reasons = throttle_phrase(state[factor > 0 ? kAfter : kBefore]); !reasons.empty()) {
     finding.details.push_back(fmt::format("On the slower side it is held back by {}.", reasons));
   }
@@ -67,7 +78,8 @@ void explain_clocks(const Comparison& comparison, const std::array<model::GpuSta
   findings.push_back(finding);
 }
 
-void explain_neighbours(const Comparison& comparison, const std::array<model::GpuState, 2>& state, Shares& shares, Findings& findings) {
+void explain_neighbours(const Comparison& comparison, const std::array<model::GpuState, 2>& state, Shares& shares,
+                        Findings& findings) {
   const double more = 1.0 * state[kAfter].other_processes - state[kBefore].other_processes;
   if (more == 0) return;
   // That the other process keeps the GPU busy is not seen: it may only hold a context.
@@ -80,7 +92,8 @@ void explain_neighbours(const Comparison& comparison, const std::array<model::Gp
   if (spread(comparison.before.host[waits].waits, comparison.after.host[waits].waits) < kOtherCount) {
     finding.time += take_if_along(shares.host[waits], more);
   }
-  finding.summary = fmt::format("Other processes on the GPU: {}", count_change(state[kBefore].other_processes, state[kAfter].other_processes));
+  finding.summary = fmt::format("Other processes on the GPU: {}",
+                                count_change(state[kBefore].other_processes, state[kAfter].other_processes));
   if (!groups.empty()) finding.details = {launch_times(*groups[0])};
   finding.next = "find them with `nvidia-smi`, and run again while the GPU is free.";
   findings.push_back(finding);
@@ -91,18 +104,22 @@ void explain_neighbours(const Comparison& comparison, const std::array<model::Gp
 void explain_other_device(const Comparison& comparison, Shares& shares, Findings& findings) {
   const model::Device* before = comparison.before.device();
   const model::Device* after = comparison.after.device();
-  if (before == nullptr || after == nullptr || (before->name == after->name && before->multiprocessors == after->multiprocessors)) return;
-  model::Finding finding{.cause = "environment.device",
-                         .summary = fmt::format("The GPU differs: {} -> {}", before->name, after->name),
-                         .details = {fmt::format("Multiprocessors: {}.", count_change(before->multiprocessors, after->multiprocessors))},
-                         .next = "compare both sides on one GPU."};
+  if (before == nullptr || after == nullptr ||
+      (before->name == after->name && before->multiprocessors == after->multiprocessors))
+    return;
+  model::Finding finding{
+      .cause = "environment.device",
+      .summary = fmt::format("The GPU differs: {} -> {}", before->name, after->name),
+      .details = {fmt::format("Multiprocessors: {}.", count_change(before->multiprocessors, after->multiprocessors))},
+      .next = "compare both sides on one GPU."};
   // Another GPU has its own machine code, and a library picks its kernels for it.
   const bool other_code = before->major != after->major || before->minor != after->minor;
   const auto groups = take_groups(comparison, shares, finding, [&](const KernelGroup& group) {
     return !group.one_sided() && (other_code || group.code != CodeChange::changed || !group.library().empty());
   });
   if (!groups.empty()) finding.details.push_back(launch_times(*groups[0]));
-  finding.time += take_unchanged_copies(comparison, shares, kLinkCopies) + take_unchanged_copies(comparison, shares, kDeviceCopies) + take(shares.idle);
+  finding.time += take_unchanged_copies(comparison, shares, kLinkCopies) +
+                  take_unchanged_copies(comparison, shares, kDeviceCopies) + take(shares.idle);
   findings.push_back(finding);
 }
 

@@ -40,7 +40,8 @@ void explain_graphs(const Comparison& comparison, Shares& shares, Findings& find
         spread(comparison.before.gpu.count, comparison.after.gpu.count) < kOtherCount) {
       finding.time += take_if_along(shares.host[{Doing::launch}], finding.time);
     }
-    finding.summary = fmt::format("Building and launching graphs takes {} time: {}", more_or_less(finding.time), time_change(first.time, second.time));
+    finding.summary = fmt::format("Building and launching graphs takes {} time: {}", more_or_less(finding.time),
+                                  time_change(first.time, second.time));
     finding.details = {fmt::format("Graph calls: {}.", count_change(first.calls, second.calls))};
     finding.next = "instantiate each graph once, and change it with cudaGraphExecUpdate.";
   }
@@ -49,14 +50,17 @@ void explain_graphs(const Comparison& comparison, Shares& shares, Findings& find
 }
 
 void explain_overlap(const Comparison& comparison, Shares& shares, Findings& findings) {
-  const auto concurrency = [](const SideView& side) { return side.gpu.shared > 0 ? side.gpu.time / side.gpu.shared : 1; };
+  const auto concurrency = [](const SideView& side) {
+    return side.gpu.shared > 0 ? side.gpu.time / side.gpu.shared : 1;
+  };
   const double before = concurrency(comparison.before);
   const double after = concurrency(comparison.after);
   if (spread(before, after) < 1.02 || !same_sign(shares.overlap, before - after)) return;
   model::Finding finding{.cause = "host.overlap", .time = take(shares.overlap)};
   // Serialised operations also pause between one another.
   finding.time += take_if_along(shares.idle, finding.time);
-  finding.summary = fmt::format("GPU work overlaps {}: {:.1f} -> {:.1f} operations at a time", more_or_less(-finding.time), before, after);
+  finding.summary = fmt::format("GPU work overlaps {}: {:.1f} -> {:.1f} operations at a time",
+                                more_or_less(-finding.time), before, after);
   finding.details = {fmt::format("Streams in use: {}. The operations' own time: {}.",
                                  count_change(comparison.before.streams, comparison.after.streams),
                                  time_change(comparison.before.gpu.time, comparison.after.gpu.time))};
@@ -70,9 +74,11 @@ void explain_allocation(const Comparison& comparison, Shares& shares, Findings& 
   const HostCost after = comparison.after.host[account];
   model::Finding finding{.cause = "host.allocation", .time = take(shares.host[account])};
   finding.summary = spread(before.calls, after.calls) >= kOtherCount
-                        ? fmt::format("Memory is allocated and freed {} often: {} calls", more_or_less(finding.time), count_change(before.calls, after.calls))
+                        ? fmt::format("Memory is allocated and freed {} often: {} calls", more_or_less(finding.time),
+                                      count_change(before.calls, after.calls))
                         : fmt::format("Allocating and freeing memory takes {} time", more_or_less(finding.time));
-  finding.details = {fmt::format("The GPU idles for {} during them, with tracing on.", time_change(before.exposed, after.exposed))};
+  finding.details = {
+      fmt::format("The GPU idles for {} during them, with tracing on.", time_change(before.exposed, after.exposed))};
   finding.next = "allocate once and reuse the memory, or use cudaMallocAsync.";
   name_caller(comparison, {account}, finding);
   findings.push_back(finding);
@@ -96,7 +102,8 @@ void explain_waits(const Comparison& comparison, Shares& shares, Findings& findi
     }
   }
   finding.summary = spread(waits[kBefore], waits[kAfter]) >= kOtherCount
-                        ? fmt::format("The host waits for the GPU {} often: {} times", more_or_less(finding.time), count_change(waits[kBefore], waits[kAfter]))
+                        ? fmt::format("The host waits for the GPU {} often: {} times", more_or_less(finding.time),
+                                      count_change(waits[kBefore], waits[kAfter]))
                         : fmt::format("The host's waits leave the GPU idle for {} time", more_or_less(finding.time));
   finding.details = {"Each wait empties the GPU, which then idles until the next work arrives."};
   finding.next = "wait only where the host needs a result, and read results back in batches.";
@@ -110,7 +117,8 @@ void explain_slow_calls(const Comparison& comparison, Shares& shares, Findings& 
     std::vector<std::pair<double, Account>> calls;
     model::Finding finding{.cause = "host.api"};
     for (auto& [account, share] : shares.host) {
-      if ((account.doing != Doing::other_call && account.doing != Doing::launch) || !same_sign(share, direction)) continue;
+      if ((account.doing != Doing::other_call && account.doing != Doing::launch) || !same_sign(share, direction))
+        continue;
       calls.emplace_back(std::abs(share), account);
       finding.time += take(share);
     }

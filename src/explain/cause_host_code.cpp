@@ -30,15 +30,18 @@ void explain_fallback(const Comparison& comparison, Shares& shares, Findings& fi
   model::Finding finding{.cause = "host.fallback", .time = take(shares.host[{Doing::code}]) + take(shares.idle)};
   take_groups(comparison, shares, finding, [&](const KernelGroup& group) { return comparison.moved_to_host(group); });
   finding.kernel = kernels[0]->name;
-  finding.summary = fmt::format("The work of {} moved from the {}", names_of(kernels), direction > 0 ? "GPU to the CPU" : "CPU to the GPU");
+  finding.summary = fmt::format("The work of {} moved from the {}", names_of(kernels),
+                                direction > 0 ? "GPU to the CPU" : "CPU to the GPU");
   add_host_place(comparison.host_code, finding);
 
   std::array<double, 2> bytes{};
   for (const model::OpKind kind : {model::OpKind::to_host, model::OpKind::to_device}) {
-    finding.time += take_if_along(shares.copies[kind], direction) + take_if_along(shares.host[{Doing::copy, kind}], direction);
+    finding.time +=
+        take_if_along(shares.copies[kind], direction) + take_if_along(shares.host[{Doing::copy, kind}], direction);
     for (const size_t side : {kBefore, kAfter}) bytes[side] += comparison.side(side).copy(kind).cost.bytes;
   }
-  finding.time += take_if_along(shares.host[{Doing::wait}], direction) + take_if_along(shares.host[{Doing::launch}], -direction);
+  finding.time +=
+      take_if_along(shares.host[{Doing::wait}], direction) + take_if_along(shares.host[{Doing::launch}], -direction);
   if (spread(bytes[kBefore], bytes[kAfter]) >= kOtherCount) {
     finding.details.push_back(fmt::format("Copied between them: {}.", size_change(bytes[kBefore], bytes[kAfter])));
   } else {
@@ -59,10 +62,12 @@ void explain_host_code(const Comparison& comparison, Shares& shares, Findings& f
   shares.idle -= unclaimed;
   if (!code.clear) finding.evidence = model::Evidence::suspected;
 
-  const bool named = code.clear && !code.frames.empty() && !code.frames[0]->function.empty() && code.frames[0]->function != "<module>";
+  const bool named =
+      code.clear && !code.frames.empty() && !code.frames[0]->function.empty() && code.frames[0]->function != "<module>";
   finding.summary = fmt::format("The GPU waits {} for host code{}", finding.time > 0 ? "longer" : "less",
                                 named ? " in " + model::short_name(code.frames[0]->function) : "");
-  finding.details = {fmt::format("Host time between CUDA calls: {}, with tracing on.", time_change(before.time, after.time))};
+  finding.details = {
+      fmt::format("Host time between CUDA calls: {}, with tracing on.", time_change(before.time, after.time))};
   if (code.clear) add_host_place(code, finding);
   finding.next = !code.clear    ? "compare both sides with a CPU profiler, such as perf or py-spy."
                  : code.blocked ? "prefetch on another thread or process, so that the GPU has work meanwhile."

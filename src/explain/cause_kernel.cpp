@@ -10,8 +10,10 @@ void explain_kernels(const Comparison& comparison, Shares& shares, Findings& fin
   for (size_t i = 0; i < comparison.groups.size(); ++i) {
     const KernelGroup& group = comparison.groups[i];
     if (shares.groups[i] == 0 || group.one_sided()) continue;
-    model::Finding finding{.evidence = model::Evidence::suspected, .kernel = group.costliest().name, .time = take(shares.groups[i])};
-    const std::string moved = fmt::format("{} is {}", names_of(group.kernels[kAfter]), finding.time > 0 ? "slower" : "faster");
+    model::Finding finding{
+        .evidence = model::Evidence::suspected, .kernel = group.costliest().name, .time = take(shares.groups[i])};
+    const std::string moved =
+        fmt::format("{} is {}", names_of(group.kernels[kAfter]), finding.time > 0 ? "slower" : "faster");
     finding.details = {launch_times(group)};
     finding.next = "profile this kernel on both sides with Nsight Compute.";
     if (group.code == CodeChange::changed || !group.one_to_one()) {
@@ -22,7 +24,8 @@ void explain_kernels(const Comparison& comparison, Shares& shares, Findings& fin
       finding.summary = moved + " in another launch shape";
     } else {
       finding.cause = "data.other";
-      finding.summary = moved + (group.code == CodeChange::identical ? " with the same code and shape" : " in the same shape");
+      finding.summary =
+          moved + (group.code == CodeChange::identical ? " with the same code and shape" : " in the same shape");
       finding.details.emplace_back("That leaves its input, where its memory lies, or what ran before it.");
     }
     findings.push_back(finding);

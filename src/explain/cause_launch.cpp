@@ -12,7 +12,8 @@ double part_by_count(const KernelGroup& group) {
   const auto& [before, after] = group.cost;
   if (group.one_sided()) return 1;
   if (spread(before.count, after.count) < kSameCount) return 0;
-  const bool same_threads = spread(group.threads[kBefore], group.threads[kAfter]) < std::sqrt(spread(before.count, after.count));
+  const bool same_threads =
+      spread(group.threads[kBefore], group.threads[kAfter]) < std::sqrt(spread(before.count, after.count));
   if (!group.one_to_one() || same_threads || group.code == CodeChange::changed) {
     return spread(before.count, after.count) >= kOtherCount ? 1 : 0;  // the work was cut up anew
   }
@@ -22,7 +23,8 @@ double part_by_count(const KernelGroup& group) {
 
 std::string count_summary(const KernelGroup& group) {
   if (group.one_sided()) {
-    return fmt::format("{} runs only {}: {}", model::short_name(group.costliest().name), side_name(group.kernels[kBefore].empty() ? kAfter : kBefore),
+    return fmt::format("{} runs only {}: {}", model::short_name(group.costliest().name),
+                       side_name(group.kernels[kBefore].empty() ? kAfter : kBefore),
                        counted(whole(group.costliest().cost.count), "launch"));
   }
   const std::string counts = count_change(group.cost[kBefore].count, group.cost[kAfter].count);
@@ -30,13 +32,17 @@ std::string count_summary(const KernelGroup& group) {
     return fmt::format("{} is launched {} often: {} times", model::short_name(group.after().name),
                        group.cost[kAfter].count > group.cost[kBefore].count ? "more" : "less", counts);
   }
-  return fmt::format("{} replaced {}: {} launches", names_of(group.kernels[kAfter]), names_of(group.kernels[kBefore]), counts);
+  return fmt::format("{} replaced {}: {} launches", names_of(group.kernels[kAfter]), names_of(group.kernels[kBefore]),
+                     counts);
 }
 
-// Time follows size in a straight line for most kernels, more slowly for small grids, and up to its square for all-pairs work.
+// Time follows size in a straight line for most kernels, more slowly for small grids, and up to its square for
+// all-pairs work.
 bool time_follows(double size_ratio, double time_ratio, bool memory_follows) {
   const double power = std::log(time_ratio) / std::log(size_ratio);
-  return power > (memory_follows ? 0.2 : 0.6) && power < (memory_follows ? 3.2 : spread(1, size_ratio) > 1.3 ? 2.1 : 1.5);
+  return power > (memory_follows ? 0.2 : 0.6) && power < (memory_follows                ? 3.2
+                                                          : spread(1, size_ratio) > 1.3 ? 2.1
+                                                                                        : 1.5);
 }
 
 }  // namespace
@@ -45,7 +51,8 @@ std::string launch_times(const KernelGroup& group) {
   const auto& [before, after] = group.cost;
   if (!group.one_to_one()) return fmt::format("Time on the GPU: {}.", time_change(before.time, after.time));
   return fmt::format("{}: {} a launch, {}.", model::short_name(group.after().name),
-                     time_change(before.time / before.count, after.time / after.count), counted(whole(after.count), "launch"));
+                     time_change(before.time / before.count, after.time / after.count),
+                     counted(whole(after.count), "launch"));
 }
 
 void explain_launch_count(const Comparison& comparison, Shares& shares, Findings& findings) {
@@ -82,7 +89,9 @@ void explain_launch_count(const Comparison& comparison, Shares& shares, Findings
   if (top->one_to_one() && spread(top->threads[kBefore], top->threads[kAfter]) < kOtherCount) {
     finding.details.emplace_back("The threads add up to the same: the work is only cut differently.");
   }
-  if (others > 0) finding.details.push_back(fmt::format("The launches of {} changed in number too.", counted(others, "other kernel")));
+  if (others > 0)
+    finding.details.push_back(
+        fmt::format("The launches of {} changed in number too.", counted(others, "other kernel")));
   finding.next = "do more in each launch: fuse kernels, or batch their work.";
   if (spread(before, after) >= kOtherCount) name_caller(comparison, {launches}, finding);
   findings.push_back(finding);
@@ -97,8 +106,10 @@ void explain_launch_size(const Comparison& comparison, Shares& shares, Findings&
   model::Finding finding{.cause = "launch.size"};
   const auto groups = take_groups(comparison, shares, finding, [&](const KernelGroup& group) {
     if (!group.one_to_one()) return false;
-    const double time = group.cost[kAfter].time / group.cost[kAfter].count / (group.cost[kBefore].time / group.cost[kBefore].count);
-    const bool memory_follows = spread(before_bytes, after_bytes) >= 1.02 && same_sign(after_bytes - before_bytes, time - 1);
+    const double time =
+        group.cost[kAfter].time / group.cost[kAfter].count / (group.cost[kBefore].time / group.cost[kBefore].count);
+    const bool memory_follows =
+        spread(before_bytes, after_bytes) >= 1.02 && same_sign(after_bytes - before_bytes, time - 1);
     // New code may give each thread more to do, and then fewer threads are no smaller problem.
     if (group.code == CodeChange::changed && !memory_follows) return false;
     if (spread(1, threads_ratio(group)) >= 1.02) return time_follows(threads_ratio(group), time, memory_follows);
@@ -109,10 +120,13 @@ void explain_launch_size(const Comparison& comparison, Shares& shares, Findings&
   if (groups.empty()) return;
   const KernelGroup& top = *groups[0];
   const bool other_threads = spread(1, threads_ratio(top)) >= 1.02;
-  finding.summary = fmt::format("{} is given a {} problem", model::short_name(top.after().name), finding.time > 0 ? "larger" : "smaller");
-  finding.details = {fmt::format("Threads a launch: {}.", count_change(top.threads[kBefore] / top.cost[kBefore].count, top.threads[kAfter] / top.cost[kAfter].count)),
+  finding.summary = fmt::format("{} is given a {} problem", model::short_name(top.after().name),
+                                finding.time > 0 ? "larger" : "smaller");
+  finding.details = {fmt::format("Threads a launch: {}.", count_change(top.threads[kBefore] / top.cost[kBefore].count,
+                                                                       top.threads[kAfter] / top.cost[kAfter].count)),
                      launch_times(top)};
-  if (spread(before_bytes, after_bytes) >= 1.02) finding.details[0] += fmt::format(" Buffers: {}.", size_change(before_bytes, after_bytes));
+  if (spread(before_bytes, after_bytes) >= 1.02)
+    finding.details[0] += fmt::format(" Buffers: {}.", size_change(before_bytes, after_bytes));
   if (!other_threads) finding.evidence = model::Evidence::suspected;
   finding.next = "check that both sides get the same input, and that the grid covers no more than it must.";
   findings.push_back(finding);

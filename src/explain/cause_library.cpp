@@ -30,22 +30,28 @@ void explain_library_choice(const Comparison& comparison, Shares& shares, Findin
     const std::string library = group.library();
     if (library.empty() || (group.one_to_one() && group.before().name == group.after().name)) return false;
     // A framework's extra kernel is an extra operation of the program's. A maths library's is its own decision.
-    return !group.one_sided() || (library != "PyTorch" && uses(comparison.before, library) && uses(comparison.after, library));
+    return !group.one_sided() ||
+           (library != "PyTorch" && uses(comparison.before, library) && uses(comparison.after, library));
   });
   if (groups.empty()) return;
   const KernelGroup& top = *groups[0];
   const std::string library = top.library();
-  finding.summary = fmt::format("{} picks other kernels for the same operation: {}", library, time_change(top.cost[kBefore].time, top.cost[kAfter].time));
+  finding.summary = fmt::format("{} picks other kernels for the same operation: {}", library,
+                                time_change(top.cost[kBefore].time, top.cost[kAfter].time));
   for (const size_t side : {kBefore, kAfter}) {
     if (top.kernels[side].empty()) continue;
-    finding.details.push_back(fmt::format("{} {}{}", side == kBefore ? "Before:" : "After: ", model::short_name(top.kernels[side][0]->name), top.kernels[side].size() > 1 ? fmt::format(" and {} more", top.kernels[side].size() - 1) : ""));
+    finding.details.push_back(
+        fmt::format("{} {}{}", side == kBefore ? "Before:" : "After: ", model::short_name(top.kernels[side][0]->name),
+                    top.kernels[side].size() > 1 ? fmt::format(" and {} more", top.kernels[side].size() - 1) : ""));
   }
   // The number of kernels that it chose, and their loading, follow from the choice.
   const auto launches = [](const SideView& side) { return side.host[{Doing::launch}].calls; };
   double more_launches = 0;
   for (const KernelGroup* group : groups) more_launches += group->cost[kAfter].count - group->cost[kBefore].count;
-  if (std::abs(more_launches) > std::abs(launches(comparison.after) - launches(comparison.before)) / 2) finding.time += take(shares.host[{Doing::launch}]);
-  if (double& loading = shares.host[{Doing::module_load}]; std::abs(loading) < std::abs(finding.time)) finding.time += take(loading);
+  if (std::abs(more_launches) > std::abs(launches(comparison.after) - launches(comparison.before)) / 2)
+    finding.time += take(shares.host[{Doing::launch}]);
+  if (double& loading = shares.host[{Doing::module_load}]; std::abs(loading) < std::abs(finding.time))
+    finding.time += take(loading);
 
   const std::string before = library_files(comparison.before, library);
   const std::string after = library_files(comparison.after, library);
@@ -53,7 +59,8 @@ void explain_library_choice(const Comparison& comparison, Shares& shares, Findin
     finding.details.push_back(fmt::format("The library itself differs: {} -> {}.", before, after));
     finding.next = "try the other side's version of the library.";
   } else {
-    finding.next = "compare what steers its choice: precision (TF32, autocast), determinism, sizes, layout and workspace.";
+    finding.next =
+        "compare what steers its choice: precision (TF32, autocast), determinism, sizes, layout and workspace.";
   }
   findings.push_back(finding);
 }

@@ -21,7 +21,8 @@ void explain_page_faults(const Comparison& comparison, Shares& shares, Findings&
   constexpr double kLeastCovered = 0.2;
   const auto groups = take_groups(comparison, shares, finding, [](const KernelGroup& group) {
     return group.one_to_one() && (group.after().fault_time - group.before().fault_time) /
-                                         (group.cost[kAfter].time - group.cost[kBefore].time) > kLeastCovered;
+                                         (group.cost[kAfter].time - group.cost[kBefore].time) >
+                                     kLeastCovered;
   });
   // The host pays for its own faults, and the GPU idles while pages move. Neither can cost more than this.
   constexpr double kMostPerCpuFault = 500'000, kMostPerByte = 1;
@@ -33,8 +34,9 @@ void explain_page_faults(const Comparison& comparison, Shares& shares, Findings&
   finding.time += by_cpu_faults + by_migration;
 
   finding.summary = fmt::format("Managed memory faults and migrates {}", finding.time > 0 ? "more" : "less");
-  finding.details = {fmt::format("GPU faults: {}. CPU faults: {}. Migrated: {}.", count_change(before.gpu_faults, after.gpu_faults),
-                                 count_change(before.cpu_faults, after.cpu_faults), size_change(migrated(before), migrated(after)))};
+  finding.details = {
+      fmt::format("GPU faults: {}. CPU faults: {}. Migrated: {}.", count_change(before.gpu_faults, after.gpu_faults),
+                  count_change(before.cpu_faults, after.cpu_faults), size_change(migrated(before), migrated(after)))};
   if (groups.empty()) {
     finding.evidence = model::Evidence::suspected;
   } else {

@@ -13,7 +13,8 @@ bool name_sampled_place(const SideView& side, Doing doing, model::Finding& findi
   double total = 0;
   for (const auto& [stack, time] : samples->second) total += time;
   if (total < side.host[{doing}].time / 2) return false;
-  const uint32_t stack = std::ranges::max_element(samples->second, {}, [](const auto& entry) { return entry.second; })->first;
+  const uint32_t stack =
+      std::ranges::max_element(samples->second, {}, [](const auto& entry) { return entry.second; })->first;
   const std::string_view library = side.callers.library(stack);
   name_place(fmt::format("It happens on the host{}, in", library.empty() ? "" : fmt::format(", through {}", library)),
              side.callers.own_frames(stack), finding);
@@ -21,7 +22,9 @@ bool name_sampled_place(const SideView& side, Doing doing, model::Finding& findi
 }
 
 void describe_driver_compiles(const SideView& side, model::Finding& finding) {
-  const auto count = [&](model::PhaseKind kind) { return std::ranges::count(side.detail->phases, kind, &model::Phase::kind); };
+  const auto count = [&](model::PhaseKind kind) {
+    return std::ranges::count(side.detail->phases, kind, &model::Phase::kind);
+  };
   const auto cache = side.detail->settings.find("CUDA_CACHE_DISABLE");
   const bool cache_off = cache != side.detail->settings.end() && cache->second != "0";
   if (count(model::PhaseKind::compile) == 0) {
@@ -33,7 +36,8 @@ void describe_driver_compiles(const SideView& side, model::Finding& finding) {
   }
   const model::Device* device = side.device();
   finding.next = device == nullptr ? "build machine code for this GPU."
-                                   : fmt::format("build machine code for this GPU, with -arch=sm_{}{}.", device->major, device->minor);
+                                   : fmt::format("build machine code for this GPU, with -arch=sm_{}{}.", device->major,
+                                                 device->minor);
 }
 
 }  // namespace
@@ -52,8 +56,10 @@ void explain_startup(const Comparison& comparison, Shares& shares, Findings& fin
     if (!name_sampled_place(side, Doing::compile, finding)) describe_driver_compiles(side, finding);
     findings.push_back(finding);
   }
-  if (model::Finding finding{.cause = "startup.module-load", .time = take(shares.host[{Doing::module_load}])}; finding.time != 0) {
-    finding.summary = fmt::format("Loading code takes {} time: {}", finding.time > 0 ? "more" : "less", change(Doing::module_load));
+  if (model::Finding finding{.cause = "startup.module-load", .time = take(shares.host[{Doing::module_load}])};
+      finding.time != 0) {
+    finding.summary =
+        fmt::format("Loading code takes {} time: {}", finding.time > 0 ? "more" : "less", change(Doing::module_load));
     finding.next = "load each module once, and only the modules that are needed.";
     if (!name_sampled_place(comparison.dearer(finding.time), Doing::module_load, finding)) {
       name_caller(comparison, {{Doing::module_load}}, finding);

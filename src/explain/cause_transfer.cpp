@@ -25,7 +25,11 @@ std::string copies_phrase(OpKind kind) {
 class TransferRule {
  public:
   TransferRule(const Comparison& comparison, Shares& shares, OpKind kind)
-      : comparison_(comparison), shares_(shares), kind_(kind), before_(comparison.before.copy(kind)), after_(comparison.after.copy(kind)) {}
+      : comparison_(comparison),
+        shares_(shares),
+        kind_(kind),
+        before_(comparison.before.copy(kind)),
+        after_(comparison.after.copy(kind)) {}
 
   void apply(Findings& findings) {
     const double total = shares_.copies[kind_] + shares_.host[account_];
@@ -38,7 +42,8 @@ class TransferRule {
     const bool small = recounted && std::abs(more_bytes / more_copies) < kSmallCopyBytes;
     const bool in_pieces = recounted && spread(before.count, after.count) > 2 * spread(before.bytes, after.bytes);
     const auto unpinned = [](const CopyView& copies) { return copies.pageable.bytes / copies.cost.bytes; };
-    const bool repinned = before.bytes > 0 && after.bytes > 0 && same_sign(unpinned(after_) - unpinned(before_), total) &&
+    const bool repinned = before.bytes > 0 && after.bytes > 0 &&
+                          same_sign(unpinned(after_) - unpinned(before_), total) &&
                           std::abs(unpinned(after_) - unpinned(before_)) > 0.1;
 
     if (kind_ == OpKind::to_host && small && reads_values()) {
@@ -64,7 +69,8 @@ class TransferRule {
     const GpuCost& more = after_.cost.count > before_.cost.count ? after_.cost : before_.cost;
     const GpuCost& fewer = after_.cost.count > before_.cost.count ? before_.cost : after_.cost;
     const auto waits = [&](const SideView& side) { return side.host[account_].waits + side.host[{Doing::wait}].waits; };
-    return more.bytes > fewer.bytes && std::abs(waits(comparison_.after) - waits(comparison_.before)) >= (more.count - fewer.count) / 8;
+    return more.bytes > fewer.bytes &&
+           std::abs(waits(comparison_.after) - waits(comparison_.before)) >= (more.count - fewer.count) / 8;
   }
 
   double take_all() { return take(shares_.copies[kind_]) + take(shares_.host[account_]); }
@@ -76,15 +82,20 @@ class TransferRule {
     model::Finding found{.cause = cause, .time = time};
     if (cause == "transfer.pageable") {
       const auto rate = [](const GpuCost& cost) { return three_digits(cost.bytes / std::max(cost.time, 1.0)); };
-      found.summary = fmt::format("{} use {} host memory", copies, time > 0 ? "pageable instead of pinned" : "pinned instead of pageable");
-      found.details = {fmt::format("{} -> {} GB/s, for {} in {}.", rate(before), rate(after), byte_size(after.bytes), counted(whole(after.count), "copy"))};
+      found.summary = fmt::format("{} use {} host memory", copies,
+                                  time > 0 ? "pageable instead of pinned" : "pinned instead of pageable");
+      found.details = {fmt::format("{} -> {} GB/s, for {} in {}.", rate(before), rate(after), byte_size(after.bytes),
+                                   counted(whole(after.count), "copy"))};
       found.next = "allocate the host buffer with cudaMallocHost, or pin it with cudaHostRegister.";
     } else if (cause == "transfer.volume") {
-      found.summary = fmt::format("{} move {} bytes: {}", copies, time > 0 ? "more" : "fewer", size_change(before.bytes, after.bytes));
-      found.details = {fmt::format("Their number: {}. Their time on the GPU: {}.", count_change(before.count, after.count), time_change(before.time, after.time))};
+      found.summary = fmt::format("{} move {} bytes: {}", copies, time > 0 ? "more" : "fewer",
+                                  size_change(before.bytes, after.bytes));
+      found.details = {fmt::format("Their number: {}. Their time on the GPU: {}.",
+                                   count_change(before.count, after.count), time_change(before.time, after.time))};
       found.next = "move only what changed, or keep the data on the GPU.";
     } else {
-      found.summary = fmt::format("{} are {} in number: {}", copies, time > 0 ? "more" : "fewer", count_change(before.count, after.count));
+      found.summary = fmt::format("{} are {} in number: {}", copies, time > 0 ? "more" : "fewer",
+                                  count_change(before.count, after.count));
       found.details = {fmt::format("In all they move {}.", size_change(before.bytes, after.bytes))};
       found.next = "gather the pieces into fewer, larger ones.";
     }

@@ -37,7 +37,8 @@ void explain_settings(const Comparison& comparison, Shares& shares, Findings& fi
 // Takes the shares of the groups that `wanted` accepts into `finding`, and names the costliest's kernel there.
 // Returns those groups, costliest first.
 template <class Test>
-std::vector<const KernelGroup*> take_groups(const Comparison& comparison, Shares& shares, model::Finding& finding, Test wanted) {
+std::vector<const KernelGroup*> take_groups(const Comparison& comparison, Shares& shares, model::Finding& finding,
+                                            Test wanted) {
   std::vector<std::pair<double, const KernelGroup*>> taken;
   for (size_t i = 0; i < comparison.groups.size(); ++i) {
     if (shares.groups[i] == 0 || !wanted(comparison.groups[i])) continue;

@@ -8,7 +8,10 @@
 namespace cuwhy::explain {
 
 Comparison::Comparison(const model::Side& first, const model::Side& second, bool paired)
-    : before(first), after(second), groups(pair_kernels(before, after, paired)), host_code(host_code_change(before, after)) {}
+    : before(first),
+      after(second),
+      groups(pair_kernels(before, after, paired)),
+      host_code(host_code_change(before, after)) {}
 
 bool Comparison::moved_to_host(const KernelGroup& group) const {
   if (!group.one_sided() || !host_code.clear || host_code.blocked) return false;
@@ -23,7 +26,8 @@ bool Comparison::moved_to_host(const KernelGroup& group) const {
   const double excess = std::abs(host_code.excess);
   const bool more_traffic = traffic(dearer(host_code.excess)) > kOtherCount * traffic(cheaper(host_code.excess));
   constexpr double kBeyondChance = 5e6;
-  return more_traffic ? excess > std::abs(kernel_change) / 4 : excess > std::max(std::abs(kernel_change), kBeyondChance);
+  return more_traffic ? excess > std::abs(kernel_change) / 4
+                      : excess > std::max(std::abs(kernel_change), kBeyondChance);
 }
 
 std::string names_of(const std::vector<const KernelView*>& kernels, size_t most) {
@@ -36,7 +40,8 @@ std::string names_of(const std::vector<const KernelView*>& kernels, size_t most)
 void name_place(const std::string& lead, const std::vector<const model::Frame*>& frames, model::Finding& finding) {
   if (frames.empty()) return;
   const bool lacks_lines = frames[0]->line == 0 && !frames[0]->module.empty();
-  finding.details.push_back(fmt::format("{} {}{}.", lead, describe(frames), lacks_lines ? "; build with -g for lines" : ""));
+  finding.details.push_back(
+      fmt::format("{} {}{}.", lead, describe(frames), lacks_lines ? "; build with -g for lines" : ""));
   if (!finding.caller) finding.caller = *frames[0];
 }
 
@@ -64,13 +69,13 @@ void name_caller(const Comparison& comparison, const std::vector<Account>& accou
   const SideView& dearer = comparison.dearer(finding.time);
   const auto callers = callers_on(dearer);
   auto others = callers_on(comparison.cheaper(finding.time));
-  const auto top = std::ranges::max_element(callers, {}, [&](const auto& entry) {
-    return weight(entry.second.cost) - weight(others[entry.first].cost);
-  });
+  const auto top = std::ranges::max_element(
+      callers, {}, [&](const auto& entry) { return weight(entry.second.cost) - weight(others[entry.first].cost); });
   if (top == callers.end()) return;
   const auto& [key, caller] = *top;
   const std::string_view library = dearer.callers.library(caller.stack);
-  name_place(fmt::format("{}{}: {}{} in", finding.time > 0 ? "" : "Before, ", key.first, counted(whole(caller.cost.calls), "call"),
+  name_place(fmt::format("{}{}: {}{} in", finding.time > 0 ? "" : "Before, ", key.first,
+                         counted(whole(caller.cost.calls), "call"),
                          library.empty() ? "" : fmt::format(" through {}", library)),
              dearer.callers.own_frames(caller.stack), finding);
 }

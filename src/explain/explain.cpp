@@ -9,9 +9,10 @@ namespace cuwhy::explain {
 namespace {
 
 constexpr std::array<Rule, 17> kRules{
-    explain_other_device, explain_fallback,     explain_page_faults, explain_transfers,  explain_graphs,  explain_library_choice,
-    explain_launch_count, explain_launch_size,  explain_gpu_state,   explain_kernels,    explain_overlap, explain_allocation,
-    explain_waits,        explain_slow_calls,   explain_startup,     explain_host_code,  explain_settings,
+    explain_other_device,   explain_fallback,     explain_page_faults, explain_transfers,  explain_graphs,
+    explain_library_choice, explain_launch_count, explain_launch_size, explain_gpu_state,  explain_kernels,
+    explain_overlap,        explain_allocation,   explain_waits,       explain_slow_calls, explain_startup,
+    explain_host_code,      explain_settings,
 };
 
 // A smaller part of the change is within what tracing distorts, and stays unexplained.
@@ -28,7 +29,8 @@ std::vector<model::KernelRow> kernel_rows(const Comparison& comparison) {
   for (uint32_t number = 0; const KernelGroup& group : comparison.groups) {
     const auto& [before, after] = group.kernels;
     for (size_t i = 0; i < std::max(before.size(), after.size()); ++i) {
-      model::KernelRow& row = rows.emplace_back(model::KernelRow{.group = number, .code = kCodeNames.at(static_cast<size_t>(group.code))});
+      model::KernelRow& row =
+          rows.emplace_back(model::KernelRow{.group = number, .code = kCodeNames.at(static_cast<size_t>(group.code))});
       if (i < before.size()) row.before = before[i]->total();
       if (i < after.size()) row.after = after[i]->total();
       if (!group.one_sided()) row.ratio = reported(group.ratio);
@@ -58,7 +60,8 @@ void add_findings(const Comparison& comparison, WorkCheck& work, model::Report& 
   for (WorkCheck::Fault& fault : work.faults) {
     for (const size_t group : fault.groups) fault.finding.time += take(shares.groups[group]);
     // The launches and the overlap of kernels that do not run go with them.
-    fault.finding.time += take_if_along(shares.host[{Doing::launch}], fault.finding.time) + take_if_along(shares.overlap, -fault.finding.time);
+    fault.finding.time += take_if_along(shares.host[{Doing::launch}], fault.finding.time) +
+                          take_if_along(shares.overlap, -fault.finding.time);
     findings.push_back(fault.finding);
   }
   for (const Rule rule : kRules) rule(comparison, shares, findings);
@@ -69,7 +72,8 @@ void add_findings(const Comparison& comparison, WorkCheck& work, model::Report& 
   for (model::Finding& finding : findings) {
     finding.share = finding.time / change;
     *report.unexplained -= *finding.share;
-    if (finding.time < 0 && finding.evidence == model::Evidence::measured && !finding.voids_comparison()) finding.next.clear();  // a gain needs no mending
+    if (finding.time < 0 && finding.evidence == model::Evidence::measured && !finding.voids_comparison())
+      finding.next.clear();  // a gain needs no mending
   }
   std::ranges::stable_sort(findings, std::greater(), [](const model::Finding& finding) {
     return finding.voids_comparison() ? HUGE_VAL : *finding.share;
@@ -108,7 +112,8 @@ model::Report compare(const model::Recording& recording) {
                        .after = comparison.after.summary(),
                        .notes = work.notes,
                        .kernels = kernel_rows(comparison)};
-  if (report.verdict == model::Verdict::inconclusive) report.more_runs = stats::more_pairs_needed(ratio, recording.threshold);
+  if (report.verdict == model::Verdict::inconclusive)
+    report.more_runs = stats::more_pairs_needed(ratio, recording.threshold);
 
   // A side that was cut off may only look quick.
   if (report.verdict == model::Verdict::faster && ends_early(after) && work.faults.empty()) {

@@ -21,11 +21,14 @@ std::string launched_name(const model::Site& site) {
 std::string advice_for(int32_t error) {
   switch (error) {
     case 1:
-    case 9: return "check its grid, block and shared memory against the GPU's limits, and call cudaGetLastError after each launch.";
+    case 9:
+      return "check its grid, block and shared memory against the GPU's limits, and call cudaGetLastError after each "
+             "launch.";
     case 98:
     case 209:
     case 222: return "compile for this GPU with -arch, and call cudaGetLastError after each launch.";
-    case 701: return "use smaller blocks or fewer registers (__launch_bounds__), and call cudaGetLastError after each launch.";
+    case 701:
+      return "use smaller blocks or fewer registers (__launch_bounds__), and call cudaGetLastError after each launch.";
     default: return "call cudaGetLastError after each launch.";
   }
 }
@@ -46,9 +49,10 @@ LaunchFailure describe_fault(const SideView& side, size_t first) {
       if (is_launch(site) && site.result == 0 && seen.insert(site.kernel).second) suspects.push_back(&site);
     }
   }
-  LaunchFailure failure{.finding = {.cause = "work.failed-launch", .next = "run it under compute-sanitizer to find the line."},
-                        .count = 1,
-                        .fault = true};
+  LaunchFailure failure{
+      .finding = {.cause = "work.failed-launch", .next = "run it under compute-sanitizer to find the line."},
+      .count = 1,
+      .fault = true};
   model::Finding& finding = failure.finding;
   finding.summary = fmt::format("{} faults: {}", suspects.size() == 1 ? launched_name(*suspects[0]) : "a kernel",
                                 model::describe_error(noticed.result));
@@ -61,8 +65,9 @@ LaunchFailure describe_fault(const SideView& side, size_t first) {
     for (const model::Site* suspect : suspects) names.push_back(launched_name(*suspect));
     finding.details.push_back(fmt::format("It is one of {}.", listed(names, 4)));
   }
-  finding.details.emplace_back(run.exit_status == 0 ? "No GPU work runs after it, yet the program exits with status 0."
-                                                    : fmt::format("The program exits with status {}.", run.exit_status));
+  finding.details.emplace_back(run.exit_status == 0
+                                   ? "No GPU work runs after it, yet the program exits with status 0."
+                                   : fmt::format("The program exits with status {}.", run.exit_status));
   return failure;
 }
 
@@ -98,24 +103,25 @@ std::vector<LaunchFailure> launch_failures(const SideView& side) {
   for (const auto& [symbol, tally] : tallies) {
     if (tally.site == nullptr) continue;
     const model::Site& site = *tally.site;
-    LaunchFailure& failure = failures.emplace_back(LaunchFailure{
-        .finding = {.cause = "work.failed-launch", .next = advice_for(site.result)},
-        .kernel = model::demangle(site.kernel),
-        .count = tally.failed,
-        .recovered = tally.recovered});
+    LaunchFailure& failure =
+        failures.emplace_back(LaunchFailure{.finding = {.cause = "work.failed-launch", .next = advice_for(site.result)},
+                                            .kernel = model::demangle(site.kernel),
+                                            .count = tally.failed,
+                                            .recovered = tally.recovered});
     failure.finding.summary =
         tally.failed == tally.made
             ? fmt::format("{} never runs: its {} refused", launched_name(site),
                           tally.made == 1 ? "launch is" : with_commas(whole(tally.made)) + " launches are")
-            : fmt::format("{} of the {} of {} {} refused", with_commas(whole(tally.failed)), counted(whole(tally.made), "launch"),
-                          launched_name(site), tally.failed == 1 ? "is" : "are");
+            : fmt::format("{} of the {} of {} {} refused", with_commas(whole(tally.failed)),
+                          counted(whole(tally.made), "launch"), launched_name(site), tally.failed == 1 ? "is" : "are");
     failure.finding.details.push_back(fmt::format("{} returns {}.", site.api, model::describe_error(site.result)));
     name_place("It is launched in", side.callers.own_frames(site.stack), failure.finding);
   }
   for (LaunchFailure& failure : failures) {
     if (!failure.kernel.empty()) failure.finding.kernel = failure.kernel;
   }
-  std::ranges::stable_sort(failures, std::greater(), [](const LaunchFailure& failure) { return std::pair(failure.fault, failure.count); });
+  std::ranges::stable_sort(failures, std::greater(),
+                           [](const LaunchFailure& failure) { return std::pair(failure.fault, failure.count); });
   return failures;
 }
 

@@ -9,10 +9,12 @@ namespace cuwhy::explain {
 model::GpuState typical_state(const SideView& side) {
   if (side.device() == nullptr) return {};
   model::GpuState typical = side.device()->state;
-  const auto take_median = [&](uint32_t model::GpuState::* field, const std::vector<const model::Run*>& runs, bool zero_counts) {
+  const auto take_median = [&](uint32_t model::GpuState::* field, const std::vector<const model::Run*>& runs,
+                               bool zero_counts) {
     std::vector<uint32_t> values;
     for (const model::Run* run : runs) {
-      if (!run->devices.empty() && (zero_counts || run->devices[0].state.*field != 0)) values.push_back(run->devices[0].state.*field);
+      if (!run->devices.empty() && (zero_counts || run->devices[0].state.*field != 0))
+        values.push_back(run->devices[0].state.*field);
     }
     std::ranges::sort(values);
     if (!values.empty()) typical.*field = values[values.size() / 2];

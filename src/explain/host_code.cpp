@@ -72,7 +72,8 @@ void find_place(const SideView& side, const std::string* function, HostCodeChang
   if (total <= 0) return;
   const auto by_time = [](const auto& entry) { return entry.second; };
   change.frames = std::ranges::max_element(places, {}, by_time)->first;
-  if (const auto inside = std::ranges::max_element(insides, {}, by_time); inside->second > total / 2) change.inside = inside->first;
+  if (const auto inside = std::ranges::max_element(insides, {}, by_time); inside->second > total / 2)
+    change.inside = inside->first;
   change.blocked = blocked > total / 2;
 }
 
@@ -117,7 +118,8 @@ HostCodeChange host_code_change(const SideView& before, const SideView& after) {
   if (innermost == nullptr) return change;
   const FunctionCost& cost = costs.at(*innermost);
   const double other = others[*innermost].time;
-  std::tie(change.time_before, change.time_after) = growth > 0 ? std::pair(other, cost.time) : std::pair(cost.time, other);
+  std::tie(change.time_before, change.time_after) =
+      growth > 0 ? std::pair(other, cost.time) : std::pair(cost.time, other);
   // A function that makes more CUDA calls than it did has more to do for that reason.
   change.clear = change.clear || (most >= std::max(kLeastSampledTime, excess / 2) && cost.time > 2 * other &&
                                   calls_from(more, *innermost) <= kOtherCount * calls_from(less, *innermost));

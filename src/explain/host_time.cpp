@@ -27,10 +27,11 @@ std::optional<Doing> startup_work_of(const model::Run& run, uint32_t stack) {
     const model::Frame& frame = run.frames[index];
     if (starts_with_any(frame.module, {"libnvrtc", "libnvJitLink", "libnvvm", "libnvidia-ptxjitcompiler"}) ||
         starts_with_any(frame.function, {"nvrtcCompile", "nvPTXCompilerCompile"}) ||
-        contains_any(frame.file, {"/triton/compiler/", "/triton/runtime/build.py", "/triton/backends/nvidia/compiler.py",
-                                  "/_dynamo/convert_frame.py", "/_dynamo/symbolic_convert.py", "/_dynamo/output_graph.py",
-                                  "/_inductor/graph.py", "/_inductor/codecache.py", "/_inductor/async_compile.py",
-                                  "/cupy/cuda/compiler.py", "/jax/_src/compiler.py", "/numba/core/compiler.py"})) {
+        contains_any(frame.file,
+                     {"/triton/compiler/", "/triton/runtime/build.py", "/triton/backends/nvidia/compiler.py",
+                      "/_dynamo/convert_frame.py", "/_dynamo/symbolic_convert.py", "/_dynamo/output_graph.py",
+                      "/_inductor/graph.py", "/_inductor/codecache.py", "/_inductor/async_compile.py",
+                      "/cupy/cuda/compiler.py", "/jax/_src/compiler.py", "/numba/core/compiler.py"})) {
       if (frame.function != "launch_metadata") return Doing::compile;  // Triton calls that one at each launch
     }
     if (frame.function == "dlopen") found = Doing::module_load;
@@ -129,7 +130,8 @@ class HostAccounting {
   Payer payer_of(uint32_t site_index, const model::OpType* op, double mean_time) {
     const model::Site& site = run_.sites[site_index];
     const Account account = account_of(site, op, mean_time);
-    const bool reads_back = op != nullptr && op->kind == model::OpKind::to_host && op->target == model::Memory::pageable;
+    const bool reads_back =
+        op != nullptr && op->kind == model::OpKind::to_host && op->target == model::Memory::pageable;
     return {.account = &result_.accounts[account],
             .site = &result_.sites[account][site_index],
             .is_code = account.doing == Doing::code,
@@ -139,7 +141,8 @@ class HostAccounting {
 
   std::map<std::string_view, double> mean_call_times() const {
     std::vector<HostCost> by_site(run_.sites.size());
-    for (const model::Call& call : run_.calls) by_site[call.site] += {.calls = 1, .time = 1.0 * (call.end - call.start)};
+    for (const model::Call& call : run_.calls)
+      by_site[call.site] += {.calls = 1, .time = 1.0 * (call.end - call.start)};
     std::map<std::string_view, HostCost> by_api;
     for (size_t site = 0; site < by_site.size(); ++site) by_api[run_.sites[site].api] += by_site[site];
     std::map<std::string_view, double> means;

@@ -46,8 +46,8 @@ struct SampleCost {
 struct HostTime {
   // The `exposed` times add up to the idle time, less what the tracing is known to have used.
   std::map<Account, HostCost> accounts;
-  std::map<Account, std::map<uint32_t, HostCost>> sites;  // an account's calls, by Run::sites
-  std::map<uint32_t, SampleCost> code_samples;            // of Doing::code, by Run::stacks
+  std::map<Account, std::map<uint32_t, HostCost>> sites;        // an account's calls, by Run::sites
+  std::map<uint32_t, SampleCost> code_samples;                  // of Doing::code, by Run::stacks
   std::map<Doing, std::map<uint32_t, double>> startup_samples;  // host code that compiles or loads, likewise
   double idle = 0;
   double calls = 0;

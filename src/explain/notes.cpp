@@ -20,13 +20,17 @@ void note_certainty(const model::Recording& recording, const model::Report& repo
   if (!report.ratio.low) {
     notes.push_back(bound + "With one run a side there is no interval, and only a change beyond 10% is called one.");
   } else if (report.verdict == model::Verdict::inconclusive && report.more_runs != 0U) {
-    notes.push_back(bound + (report.more_runs ? fmt::format("About {} on each side would settle it.", counted(*report.more_runs, "more run"))
-                                              : "No practical number of runs would settle it: the change lies at the threshold, or the noise is too large."));
+    notes.push_back(bound + (report.more_runs ? fmt::format("About {} on each side would settle it.",
+                                                            counted(*report.more_runs, "more run"))
+                                              : "No practical number of runs would settle it: the change lies at the "
+                                                "threshold, or the noise is too large."));
   } else if (runs < stats::kFewestPairsToStop) {
-    notes.push_back(fmt::format("{}With only {} a side, noise that comes in two humps could pass for a change.", bound, counted(runs, "run")));
+    notes.push_back(fmt::format("{}With only {} a side, noise that comes in two humps could pass for a change.", bound,
+                                counted(runs, "run")));
   }
   if (!recording.paired) {
-    notes.emplace_back("The sides were recorded apart, so the interval leaves out drift between them. `cuwhy run` interleaves them.");
+    notes.emplace_back(
+        "The sides were recorded apart, so the interval leaves out drift between them. `cuwhy run` interleaves them.");
   }
 }
 
@@ -34,36 +38,43 @@ void note_process_time(const model::Report& report, Notes& notes) {
   const double before = report.before.process_time - report.before.span;
   const double after = report.after.process_time - report.after.span;
   constexpr double kLeastOutside = 100e6;
-  if (report.verdict == model::Verdict::different_work || spread(before, after) < 1.25 || std::abs(after - before) < kLeastOutside) return;
-  notes.push_back(fmt::format("Time outside the span, which the verdict leaves out, changed: {}.", time_change(before, after)));
+  if (report.verdict == model::Verdict::different_work || spread(before, after) < 1.25 ||
+      std::abs(after - before) < kLeastOutside)
+    return;
+  notes.push_back(
+      fmt::format("Time outside the span, which the verdict leaves out, changed: {}.", time_change(before, after)));
 }
 
 bool blamed(const model::Report& report, const KernelGroup& group) {
-  return std::ranges::any_of(report.findings, [&](const model::Finding& finding) { return finding.kernel == group.costliest().name; });
+  return std::ranges::any_of(report.findings,
+                             [&](const model::Finding& finding) { return finding.kernel == group.costliest().name; });
 }
 
 void note_kernels(const Comparison& comparison, const model::Report& report, Notes& notes) {
   Notes renamed;
   std::map<std::string, std::vector<const KernelView*>> by_change;
   for (const KernelGroup& group : comparison.groups) {
-    if (group.one_to_one() && model::short_name(group.before().name) != model::short_name(group.after().name) && group.library().empty()) {
-      renamed.push_back(fmt::format("{} -> {}{}", model::short_name(group.before().name), model::short_name(group.after().name),
+    if (group.one_to_one() && model::short_name(group.before().name) != model::short_name(group.after().name) &&
+        group.library().empty()) {
+      renamed.push_back(fmt::format("{} -> {}{}", model::short_name(group.before().name),
+                                    model::short_name(group.after().name),
                                     group.code == CodeChange::identical ? " (same code)" : ""));
     }
     if (blamed(report, group) || report.verdict == model::Verdict::different_work) continue;
     const bool spills = group.one_to_one() && !group.before().code.empty() && !group.after().code.empty() &&
                         group.after().code[0]->stack_bytes > group.before().code[0]->stack_bytes;
-    const char* change = group.kernels[kBefore].empty()    ? "New"
-                         : group.kernels[kAfter].empty()   ? "Gone"
-                         : spills                          ? "More local memory"
+    const char* change = group.kernels[kBefore].empty()      ? "New"
+                         : group.kernels[kAfter].empty()     ? "Gone"
+                         : spills                            ? "More local memory"
                          : group.code == CodeChange::changed ? "Other code"
-                         : !group.same_shapes()            ? "Another launch shape"
-                         : !group.unchanged()              ? "Another number of launches"
-                                                           : nullptr;
+                         : !group.same_shapes()              ? "Another launch shape"
+                         : !group.unchanged()                ? "Another number of launches"
+                                                             : nullptr;
     if (change != nullptr) by_change[change].push_back(&group.costliest());
   }
   if (!renamed.empty()) notes.push_back(fmt::format("Renamed: {}.", listed(renamed, 2)));
-  for (const auto& [change, kernels] : by_change) notes.push_back(fmt::format("{}, with no finding: {}.", change, names_of(kernels)));
+  for (const auto& [change, kernels] : by_change)
+    notes.push_back(fmt::format("{}, with no finding: {}.", change, names_of(kernels)));
 }
 
 void note_surroundings(const Comparison& comparison, const model::Report& report, Notes& notes) {
@@ -75,13 +86,16 @@ void note_surroundings(const Comparison& comparison, const model::Report& report
   if (!settings.empty()) notes.push_back(fmt::format("Settings differ: {}.", listed(settings)));
 
   const auto summary_has = [&](std::string_view text) {
-    return std::ranges::any_of(report.findings, [&](const model::Finding& finding) { return contains(finding.summary, text); });
+    return std::ranges::any_of(report.findings,
+                               [&](const model::Finding& finding) { return contains(finding.summary, text); });
   };
   const model::Device* before = comparison.before.device();
   const model::Device* after = comparison.after.device();
   if (before != nullptr && after != nullptr && !summary_has(" differs: ")) {
-    if (before->uuid != after->uuid) notes.push_back(fmt::format("The sides ran on different GPUs: {} -> {}.", before->name, after->name));
-    if (before->state.driver != after->state.driver) notes.push_back(fmt::format("The driver differs: {} -> {}.", before->state.driver, after->state.driver));
+    if (before->uuid != after->uuid)
+      notes.push_back(fmt::format("The sides ran on different GPUs: {} -> {}.", before->name, after->name));
+    if (before->state.driver != after->state.driver)
+      notes.push_back(fmt::format("The driver differs: {} -> {}.", before->state.driver, after->state.driver));
   }
   if (comparison.before.detail == nullptr || comparison.after.detail == nullptr) return;
   std::set<std::string> libraries;
@@ -91,7 +105,8 @@ void note_surroundings(const Comparison& comparison, const model::Report& report
       if (std::ranges::count(others, library) == 0) libraries.insert(library.name);
     }
   }
-  if (!libraries.empty()) notes.push_back(fmt::format("Loaded libraries differ: {}.", listed({libraries.begin(), libraries.end()})));
+  if (!libraries.empty())
+    notes.push_back(fmt::format("Loaded libraries differ: {}.", listed({libraries.begin(), libraries.end()})));
 }
 
 }  // namespace
@@ -107,16 +122,21 @@ Notes side_notes(const SideView& side, const std::string& lead) {
     incomplete += run.complete ? 0 : 1;
   }
   if (incomplete > 0) {
-    notes.push_back(fmt::format("In {} a process ended abruptly (a signal, abort or _exit), and its last events are missing.", counted(incomplete, "run")));
+    notes.push_back(
+        fmt::format("In {} a process ended abruptly (a signal, abort or _exit), and its last events are missing.",
+                    counted(incomplete, "run")));
   }
-  if (lost > 0) notes.push_back(fmt::format("The tracing lost {}, so counts and times are too low.", counted(lost, "record")));
+  if (lost > 0)
+    notes.push_back(fmt::format("The tracing lost {}, so counts and times are too low.", counted(lost, "record")));
   notes.insert(notes.end(), problems.begin(), problems.end());
   if (const std::vector<double> slow = stats::slow_outliers(side.spans); !slow.empty()) {
-    notes.push_back(fmt::format("{} of {} took up to {}. The verdict is on typical runs, and cannot exclude rare slow ones.",
-                                slow.size(), counted(side.spans.size(), "run"), duration(std::ranges::max(slow))));
+    notes.push_back(
+        fmt::format("{} of {} took up to {}. The verdict is on typical runs, and cannot exclude rare slow ones.",
+                    slow.size(), counted(side.spans.size(), "run"), duration(std::ranges::max(slow))));
   }
   const model::GpuState state = typical_state(side);
-  if (state.other_processes > 0) notes.push_back(fmt::format("The GPU was shared with {}.", counted(state.other_processes, "other process")));
+  if (state.other_processes > 0)
+    notes.push_back(fmt::format("The GPU was shared with {}.", counted(state.other_processes, "other process")));
   if (const std::string reasons = throttle_phrase(state); !reasons.empty()) {
     notes.push_back(fmt::format("The GPU's clock was held back by {}.", reasons));
   }

@@ -9,7 +9,8 @@ namespace cuwhy::explain {
 namespace {
 
 model::Overview::TracedRun traced_run(const model::Run& run, size_t side) {
-  model::Overview::TracedRun traced{.side = side, .pass = run.pass, .span = run.span, .kernels = kernel_totals(run), .ranges = run.ranges};
+  model::Overview::TracedRun traced{
+      .side = side, .pass = run.pass, .span = run.span, .kernels = kernel_totals(run), .ranges = run.ranges};
   std::vector<model::RangeTotal*> by_site;
   by_site.reserve(run.sites.size());
   for (const model::Site& site : run.sites) by_site.push_back(&traced.calls[site.api]);
@@ -33,7 +34,8 @@ model::Overview overview(const model::Recording& recording) {
     }
     for (LaunchFailure& failure : launch_failures(side)) {
       failure.finding.summary.insert(0, lead);
-      if (failure.recovered) failure.finding.details.emplace_back("Later launches of it ran, so these may have failed on purpose.");
+      if (failure.recovered)
+        failure.finding.details.emplace_back("Later launches of it ran, so these may have failed on purpose.");
       result.findings.push_back(failure.finding);
     }
     std::ranges::copy(side_notes(side, lead), std::back_inserter(result.notes));

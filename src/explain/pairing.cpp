@@ -37,7 +37,8 @@ class Pairing {
     const auto one_each = [](const Members& members) { return members[0].size() == 1 && members[1].size() == 1; };
     const auto any = [](const Members&) { return true; };
     group_by([](const KernelView& kernel, size_t) { return kernel.name; }, any);
-    group_by([](const KernelView& kernel, size_t) { return fmt::format("{}", fmt::join(kernel.identities(), " ")); }, any);
+    group_by([](const KernelView& kernel, size_t) { return fmt::format("{}", fmt::join(kernel.identities(), " ")); },
+             any);
     // A library's templates share their names among unrelated operations.
     const auto own = [](auto shorten) {
       return [=](const KernelView& kernel, size_t) { return kernel.library.empty() ? shorten(kernel.name) : ""; };
@@ -46,9 +47,9 @@ class Pairing {
     group_by(own(model::base_name), any);
     group_by([](const KernelView& kernel, size_t) { return kernel.library.empty() ? "" : "a library's"; }, any);
     group_by([&](const KernelView& kernel, size_t side) { return place_of(kernel, side); }, any);
-    group_by([](const KernelView&, size_t) { return "the rest"; }, [](const Members& members) {
-      return spread(time_of(members[0]), time_of(members[1])) <= 1 / kLeastHeirTime;
-    });
+    group_by(
+        [](const KernelView&, size_t) { return "the rest"; },
+        [](const Members& members) { return spread(time_of(members[0]), time_of(members[1])) <= 1 / kLeastHeirTime; });
     for (const size_t side : {kBefore, kAfter}) {
       for (const KernelView* kernel : left_[side]) groups_.emplace_back()[side].push_back(kernel);
     }
@@ -70,7 +71,8 @@ class Pairing {
       }
       groups_.push_back(members);
     }
-    for (auto& kernels : left_) std::erase_if(kernels, [&](const KernelView* kernel) { return group_of_.contains(kernel); });
+    for (auto& kernels : left_)
+      std::erase_if(kernels, [&](const KernelView* kernel) { return group_of_.contains(kernel); });
   }
 
   // The nearest paired kernel that runs before this one, and whether this one runs in a loop.
@@ -81,7 +83,8 @@ class Pairing {
       at = &kernels.at(at->follows);
     }
     const auto group = group_of_.find(at);
-    return fmt::format("{} {}", group != group_of_.end() ? std::to_string(group->second) : "first", kernel.cost.count > 1);
+    return fmt::format("{} {}", group != group_of_.end() ? std::to_string(group->second) : "first",
+                       kernel.cost.count > 1);
   }
 
   std::array<const SideView*, 2> sides_;
@@ -139,7 +142,8 @@ bool KernelGroup::same_shapes() const {
 
 bool KernelGroup::unchanged() const {
   return one_to_one() && code != CodeChange::changed && same_shapes() &&
-         spread(cost[kBefore].count, cost[kAfter].count) < kSameCount && before().shape().registers == after().shape().registers;
+         spread(cost[kBefore].count, cost[kAfter].count) < kSameCount &&
+         before().shape().registers == after().shape().registers;
 }
 
 std::string KernelGroup::library() const {
@@ -155,7 +159,8 @@ std::vector<KernelGroup> pair_kernels(const SideView& before, const SideView& af
   for (const Members& members : pairs) {
     KernelGroup& group = groups.emplace_back(KernelGroup{.kernels = members, .code = code_change(members)});
     for (const size_t side : {kBefore, kAfter}) {
-      std::ranges::stable_sort(group.kernels[side], std::greater(), [](const KernelView* kernel) { return kernel->cost.time; });
+      std::ranges::stable_sort(group.kernels[side], std::greater(),
+                               [](const KernelView* kernel) { return kernel->cost.time; });
       for (const KernelView* kernel : members[side]) {
         group.cost[side] += kernel->cost;
         group.threads[side] += kernel->threads;

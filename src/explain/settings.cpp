@@ -68,12 +68,14 @@ std::vector<SettingChange> changed_settings(const Comparison& comparison) {
   for (const size_t side : {kBefore, kAfter}) {
     const SideView& view = comparison.side(side);
     // Only the detail pass sees settings that are made through the API.
-    for (const auto& [name, value] : (view.detail != nullptr ? *view.detail : view.side.runs[0]).settings) values[name][side] = value;
+    for (const auto& [name, value] : (view.detail != nullptr ? *view.detail : view.side.runs[0]).settings)
+      values[name][side] = value;
   }
   std::vector<SettingChange> changes;
   for (const auto& [name, value] : values) {
     const auto shown = [](const std::string& text) { return text.empty() ? "unset" : text; };
-    if (value[kBefore] != value[kAfter]) changes.push_back({name, fmt::format("{} ({} -> {})", name, shown(value[kBefore]), shown(value[kAfter]))});
+    if (value[kBefore] != value[kAfter])
+      changes.push_back({name, fmt::format("{} ({} -> {})", name, shown(value[kBefore]), shown(value[kAfter]))});
   }
   return changes;
 }
@@ -84,7 +86,8 @@ void explain_settings(const Comparison& comparison, Shares& shares, Findings& fi
       return finding.time == 0 || !controls(setting.name, finding.cause);
     });
     if (effects.empty()) continue;
-    model::Finding finding = *std::ranges::max_element(effects, {}, [](const model::Finding& effect) { return std::abs(effect.time); });
+    model::Finding finding =
+        *std::ranges::max_element(effects, {}, [](const model::Finding& effect) { return std::abs(effect.time); });
     finding.time = 0;
     for (const model::Finding& effect : effects) finding.time += effect.time;
     if (contains(setting.name, "LAUNCH_BLOCKING") || controls(setting.name, "host.sync")) {

@@ -39,15 +39,16 @@ std::vector<double*> share_busy_time(const Comparison& comparison, double change
   for (const SideView* side : {&comparison.before, &comparison.after}) {
     for (const auto& [kind, copies] : side->copies) shares.copies[kind] = 0;
   }
-  for (auto& [kind, share] : shares.copies) add(share, comparison.before.copy(kind).cost, comparison.after.copy(kind).cost, true);
+  for (auto& [kind, share] : shares.copies)
+    add(share, comparison.before.copy(kind).cost, comparison.after.copy(kind).cost, true);
   // An operation that grew while hidden behind another took share from that one, and cost nothing.
   shares.overlap = cancel(shares.overlap, overlapping);
   return parts;
 }
 
 struct Claim {
-  double own = 0;   // idle time that is the account's own
-  double room = 0;  // further idle time that its change can have caused
+  double own = 0;        // idle time that is the account's own
+  double room = 0;       // further idle time that its change can have caused
   bool counted = false;  // it rests on a number of calls, which is exact, and not only on one run's times
 };
 
@@ -61,20 +62,27 @@ Claim claim_of(const Comparison& comparison, const Account& account) {
     return {own, own / 2};  // one run's time is only so exact
   }
   if (account.doing == Doing::queued) return {};
-  const bool recounted = spread(before.calls, after.calls) >= kOtherCount || spread(before.waits, after.waits) >= kOtherCount;
-  const bool dearer = spread(before.time, after.time) >= kOtherCallTime && spread(before.exposed, after.exposed) >= kOtherCallTime;
+  const bool recounted =
+      spread(before.calls, after.calls) >= kOtherCount || spread(before.waits, after.waits) >= kOtherCount;
+  const bool dearer =
+      spread(before.time, after.time) >= kOtherCallTime && spread(before.exposed, after.exposed) >= kOtherCallTime;
   // The time inside a wait is mostly the GPU's useful work: only the idle part says anything.
   const bool waits = account.doing == Doing::wait;
-  Claim claim{.own = !recounted && !dearer ? 0 : waits && recounted ? exposed : agreed(after.time - before.time, exposed)};
+  Claim claim{.own = !recounted && !dearer ? 0
+                     : waits && recounted  ? exposed
+                                           : agreed(after.time - before.time, exposed)};
   claim.counted = recounted;
   const double more_calls = after.calls - before.calls + after.waits - before.waits;
   // Waits that are no more in number may have been moved to where they empty the GPU.
-  if (spread(before.waits, after.waits) >= kOtherCount || (waits && spread(before.drained, after.drained) >= 2 * kOtherCallTime)) {
+  if (spread(before.waits, after.waits) >= kOtherCount ||
+      (waits && spread(before.drained, after.drained) >= 2 * kOtherCallTime)) {
     claim.room = after.drained - before.drained;
   }
   if (recounted) {
     // Each call also brings the host code that makes it, and each operation a pause on the GPU.
-    const auto around = [](const SideView& side) { return side.host[{Doing::code}].exposed + side.host[{Doing::queued}].exposed; };
+    const auto around = [](const SideView& side) {
+      return side.host[{Doing::code}].exposed + side.host[{Doing::queued}].exposed;
+    };
     const double nearby = around(comparison.after) - around(comparison.before) + exposed - claim.own;
     constexpr double kMostAroundACall = 30'000;
     claim.room += agreed(nearby, more_calls * kMostAroundACall);
@@ -94,7 +102,8 @@ double share_idle_time(const Comparison& comparison, double idle, Shares& shares
   double room = 0;
   for (auto& [account, claim] : claims) {
     // Calls are slower on a GPU that has been idle, and a single run has its accidents.
-    const double least = same_sign(claim.own, idle) ? kLeastTimedClaim * std::abs(idle) : std::max(kLeastTimedClaim * std::abs(idle), kLeastOpposingClaim);
+    const double least = same_sign(claim.own, idle) ? kLeastTimedClaim * std::abs(idle)
+                                                    : std::max(kLeastTimedClaim * std::abs(idle), kLeastOpposingClaim);
     if (!claim.counted && std::abs(claim.own) < least && std::abs(claim.room) < least) claim = {};
     (same_sign(claim.own, idle) ? with : against) += claim.own;
     room += same_sign(claim.room, idle) ? claim.room : 0;

@@ -113,7 +113,8 @@ SideView::SideView(const model::Side& evidence)
         continue;
       }
       copies[type.kind].cost += part;
-      if (type.source == model::Memory::pageable || type.target == model::Memory::pageable) copies[type.kind].pageable += part;
+      if (type.source == model::Memory::pageable || type.target == model::Memory::pageable)
+        copies[type.kind].pageable += part;
     }
     idle += static_cast<double>(run.span) / traced.size();
   }
@@ -125,14 +126,16 @@ SideView::SideView(const model::Side& evidence)
     streams = used.size();
   }
   for (const model::KernelCode& code : side.code) {
-    if (const auto kernel = kernels.find(model::demangle(code.symbol)); kernel != kernels.end()) kernel->second.code.push_back(&code);
+    if (const auto kernel = kernels.find(model::demangle(code.symbol)); kernel != kernels.end())
+      kernel->second.code.push_back(&code);
   }
   find_libraries(*this);
   if (detail == nullptr) return;
   host = host_time(*detail);
   find_fault_times(kernels, *detail);
   // A site that allocates in a loop holds one buffer at a time as likely as not.
-  for (const model::Allocations& made : detail->allocations) allocated_bytes += 1.0 * made.bytes / std::max<uint64_t>(made.count, 1);
+  for (const model::Allocations& made : detail->allocations)
+    allocated_bytes += 1.0 * made.bytes / std::max<uint64_t>(made.count, 1);
 }
 
 CopyView SideView::copy(model::OpKind kind) const {
@@ -154,7 +157,8 @@ model::SideSummary SideView::summary() const {
   std::vector<double> process_times;
   for (const model::Run* run : side.runs_of(model::Pass::clock)) process_times.push_back(run->process_time);
   model::SideSummary result{side.command, span, stats::typical(process_times), spans};
-  for (const model::Device& each : (traced.empty() ? side.runs[0] : *traced[0]).devices) result.devices.push_back(each.name);
+  for (const model::Device& each : (traced.empty() ? side.runs[0] : *traced[0]).devices)
+    result.devices.push_back(each.name);
   return result;
 }
 
@@ -168,7 +172,8 @@ std::vector<model::KernelTotal> kernel_totals(const model::Run& run) {
   Kernels kernels;
   const std::vector<GpuCost> costs = gpu_costs(run);
   for (size_t i = 0; i < costs.size(); ++i) {
-    if (run.op_types[i].kind == model::OpKind::kernel && costs[i].count > 0) add_kernel(kernels, run.op_types[i], costs[i], 0, 1);
+    if (run.op_types[i].kind == model::OpKind::kernel && costs[i].count > 0)
+      add_kernel(kernels, run.op_types[i], costs[i], 0, 1);
   }
   std::vector<model::KernelTotal> totals;
   for (const auto& [name, kernel] : kernels) totals.push_back(kernel.total());

@@ -20,8 +20,8 @@ struct KernelView {
   GpuCost cost;
   std::vector<double> times;  // its total in each run
   std::map<model::Shape, GpuCost> shapes;
-  double threads = 0;   // over all launches
-  double in_graphs = 0;  // launches
+  double threads = 0;     // over all launches
+  double in_graphs = 0;   // launches
   double fault_time = 0;  // while it ran and managed memory faulted, in the detail run
   std::vector<const model::KernelCode*> code;
   std::string library;  // that owns or launches it, if any

@@ -13,8 +13,9 @@ constexpr double kPartOfSpan = 0.02, kPartOfGpuTime = 0.10;
 // Whether some kernel does less on `side` than on the other.
 bool does_less(const Comparison& comparison, size_t side, const std::string& kernel) {
   const auto falls_short = [&](const KernelGroup& group) {
-    return group.kernels[side].empty() || (group.one_to_one() && group.threads[side] < group.threads[1 - side] / kSameCount &&
-                                           group.cost[side].count < group.cost[1 - side].count);
+    return group.kernels[side].empty() ||
+           (group.one_to_one() && group.threads[side] < group.threads[1 - side] / kSameCount &&
+            group.cost[side].count < group.cost[1 - side].count);
   };
   return std::ranges::any_of(comparison.groups, [&](const KernelGroup& group) {
     const bool concerned = kernel.empty() || std::ranges::count(group.kernels[side], kernel, &KernelView::name) > 0;
@@ -26,7 +27,9 @@ std::vector<size_t> groups_hit_by(const Comparison& comparison, size_t side, con
   std::vector<size_t> hit;
   for (size_t i = 0; i < comparison.groups.size(); ++i) {
     const KernelGroup& group = comparison.groups[i];
-    const auto named = [&](const KernelView* kernel) { return model::base_name(kernel->name) == model::base_name(failure.kernel); };
+    const auto named = [&](const KernelView* kernel) {
+      return model::base_name(kernel->name) == model::base_name(failure.kernel);
+    };
     const bool lost_all = group.kernels[side].empty();
     if (lost_all || std::ranges::any_of(group.kernels[side], named)) hit.push_back(i);
   }
@@ -45,13 +48,18 @@ void check_launches(const Comparison& comparison, WorkCheck& check) {
                other.fault == failure.fault;
       });
       if (alike && side == kBefore) continue;
-      if (!fatal && alike && !does_less(comparison, kAfter, failure.kernel) && !does_less(comparison, kBefore, failure.kernel)) {
+      if (!fatal && alike && !does_less(comparison, kAfter, failure.kernel) &&
+          !does_less(comparison, kBefore, failure.kernel)) {
         check.notes.push_back(fmt::format("On both sides, {}.", summary));
       } else if (!fatal && !alike && failure.recovered && !does_less(comparison, side, failure.kernel)) {
         check.notes.push_back(fmt::format("On the {} side, {}. Later ones do all its work.", side_name(side), summary));
       } else {
         WorkCheck::Fault fault{failure.finding, groups_hit_by(comparison, side, failure), fatal};
-        fault.finding.summary = fmt::format("{}: {}", alike ? "Both sides" : side == kAfter ? "After" : "Before", summary);
+        fault.finding.summary = fmt::format("{}: {}",
+                                            alike            ? "Both sides"
+                                            : side == kAfter ? "After"
+                                                             : "Before",
+                                            summary);
         check.faults.push_back(std::move(fault));
       }
     }
@@ -89,14 +97,17 @@ void check_missing_kernels(const Comparison& comparison, WorkCheck& check) {
     const double time = kernel.cost.time;
     const bool always_ran = std::ranges::min(kernel.times) > 0;
     // Its work may only have slipped out of an NVTX range: then it is still in the run.
-    const auto runs_it = [&](const model::Run& run) { return std::ranges::count(run.op_types, kernel.symbol, &model::OpType::symbol) > 0; };
+    const auto runs_it = [&](const model::Run& run) {
+      return std::ranges::count(run.op_types, kernel.symbol, &model::OpType::symbol) > 0;
+    };
     if (!always_ran || std::ranges::any_of(comparison.after.side.runs, runs_it) ||
         (time < kPartOfSpan * before.span && time < kPartOfGpuTime * before.gpu.time)) {
       continue;
     }
     check.faults.push_back(
         {{.cause = "work.missing-kernel",
-          .summary = fmt::format("After: {} no longer runs, and nothing took over its job", model::short_name(kernel.name)),
+          .summary =
+              fmt::format("After: {} no longer runs, and nothing took over its job", model::short_name(kernel.name)),
           .details = {fmt::format("Before, it took {} in {}. No launch of it failed: none is made.", duration(time),
                                   counted(whole(kernel.cost.count), "launch"))},
           .next = "if dropping it was meant, check the program's results, and leave different-work out of --fail-on.",
@@ -109,15 +120,18 @@ void check_missing_kernels(const Comparison& comparison, WorkCheck& check) {
 std::string doubt_about(const Comparison& comparison, double threshold) {
   for (const size_t side : {kBefore, kAfter}) {
     const SideView& view = comparison.side(side);
-    if (view.detail == nullptr || !view.saw_everything()) return fmt::format("the {} side was not seen in full", side_name(side));
+    if (view.detail == nullptr || !view.saw_everything())
+      return fmt::format("the {} side was not seen in full", side_name(side));
   }
   size_t changed = 0;
   for (const KernelGroup& group : comparison.groups) {
     // A time that tracing or the cache moves by a few percent, in a kernel that hardly runs, says nothing of its work.
     // Nor does the time of one that entered or left a graph, where it is traced in another way.
-    const bool regraphed = group.one_to_one() && spread(group.before().in_graphs, group.after().in_graphs) >= kOtherCount;
-    const bool other_time = group.moved && !regraphed && spread(1, group.ratio.estimate) > 1 + threshold &&
-                            std::abs(group.cost[kAfter].time - group.cost[kBefore].time) > threshold * comparison.before.span;
+    const bool regraphed =
+        group.one_to_one() && spread(group.before().in_graphs, group.after().in_graphs) >= kOtherCount;
+    const bool other_time =
+        group.moved && !regraphed && spread(1, group.ratio.estimate) > 1 + threshold &&
+        std::abs(group.cost[kAfter].time - group.cost[kBefore].time) > threshold * comparison.before.span;
     if (!group.unchanged() || group.code == CodeChange::unknown || other_time) ++changed;
   }
   if (changed == 0) return {};
@@ -131,7 +145,9 @@ WorkCheck check_work(const Comparison& comparison, double threshold) {
   check_launches(comparison, check);
   check_missing_kernels(comparison, check);
   const std::string doubt = doubt_about(comparison, threshold);
-  check.work = !check.faults.empty() ? model::Work::different : doubt.empty() ? model::Work::same : model::Work::unchecked;
+  check.work = !check.faults.empty() ? model::Work::different
+               : doubt.empty()       ? model::Work::same
+                                     : model::Work::unchecked;
   check.summary = !check.faults.empty() ? "The sides did different work, so their times do not compare."
                   : doubt.empty()       ? "Both sides did the same work."
                                         : fmt::format("Work unchecked: {}.", doubt);

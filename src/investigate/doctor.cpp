@@ -25,14 +25,16 @@ std::string describe_driver() {
   if (const std::string problem = why_no_gpu(); !problem.empty()) fail("{}", problem);
   const Nvml& nvml = Nvml::get();
   if (!nvml.library_found()) return "present, without NVML: clocks and other processes cannot be seen";
-  return fmt::format("{}, for CUDA up to {}.{}", nvml.driver(), nvml.cuda_version() / 1000, nvml.cuda_version() % 1000 / 10);
+  return fmt::format("{}, for CUDA up to {}.{}", nvml.driver(), nvml.cuda_version() / 1000,
+                     nvml.cuda_version() % 1000 / 10);
 }
 
 std::string describe_cupti() {
   const fs::path path = find_cupti();
   if (path.empty()) {
-    fail("No CUPTI 12 or 13 that suits the driver was found, so only programs that bring their own, as PyTorch does, "
-         "can be measured. Install the toolkit's CUPTI, or set CUWHY_CUPTI to libcupti's path");
+    fail(
+        "No CUPTI 12 or 13 that suits the driver was found, so only programs that bring their own, as PyTorch does, "
+        "can be measured. Install the toolkit's CUPTI, or set CUWHY_CUPTI to libcupti's path");
   }
   void* library = ::dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
   if (library == nullptr) fail("{}. Set CUWHY_CUPTI to the path of a working libcupti", ::dlerror());
@@ -42,7 +44,8 @@ std::string describe_cupti() {
 
 Check check_gpu(const GpuReading& gpu) {
   const model::GpuState& state = gpu.state;
-  std::string summary = fmt::format("{}, PCIe {} x{}, {} W", gpu.name, state.pcie_generation, state.pcie_lanes, state.power_limit_watts);
+  std::string summary =
+      fmt::format("{}, PCIe {} x{}, {} W", gpu.name, state.pcie_generation, state.pcie_lanes, state.power_limit_watts);
   if (state.other_processes > 0) {
     summary += fmt::format(". In use by {}, which will disturb timings", counted(state.other_processes, "process"));
   }

@@ -26,7 +26,8 @@ void take_typical(const States& states, model::GpuState& state) {
   state.pcie_generation = middle_of(states, &model::GpuState::pcie_generation);
   state.pcie_lanes = middle_of(states, &model::GpuState::pcie_lanes);
   for (uint64_t bit = 1; bit != 0; bit <<= 1) {
-    const auto set = std::ranges::count_if(states, [&](const auto& each) { return (each.throttle_reasons & bit) != 0; });
+    const auto set =
+        std::ranges::count_if(states, [&](const auto& each) { return (each.throttle_reasons & bit) != 0; });
     if (2 * set >= std::ssize(states)) state.throttle_reasons |= bit;
   }
 }
@@ -44,8 +45,10 @@ GpuWatch::GpuWatch(bool during) : outside_{{now_ns(), Nvml::get().read()}} {
       std::vector<GpuReading> gpus = Nvml::get().read();
       during_.push_back({now_ns(), std::move(gpus)});
       // A reading is also slow when it waits for the program's start-up, so its cost counts only up to a limit.
-      const model::Ns rest = std::clamp(kRestPerReadCost * (now_ns() - start), kShortestReadPeriod, 3 * kShortestReadPeriod);
-      wake.wait_for(lock, stop, std::chrono::nanoseconds(rest << during_.size() / kLooksAtFullRate), [] { return false; });
+      const model::Ns rest =
+          std::clamp(kRestPerReadCost * (now_ns() - start), kShortestReadPeriod, 3 * kShortestReadPeriod);
+      wake.wait_for(lock, stop, std::chrono::nanoseconds(rest << during_.size() / kLooksAtFullRate),
+                    [] { return false; });
     }
   });
 }
@@ -57,15 +60,17 @@ void GpuWatch::stop() {
 
 void GpuWatch::describe(model::Run& run, model::Ns started) const {
   // From the first operation to the last: outside that, the GPU may idle at a lower clock.
-  const model::Windows active = run.ops.empty() ? model::Windows()
-                                                : model::Windows({{run.ops.front().start, run.ops.back().end}})
-                                                      .within(model::Windows(run.windows));
+  const model::Windows active =
+      run.ops.empty()
+          ? model::Windows()
+          : model::Windows({{run.ops.front().start, run.ops.back().end}}).within(model::Windows(run.windows));
   for (model::Device& device : run.devices) {
     const auto states = [&](const std::vector<Look>& looks, bool only_active) {
       States found;
       for (const Look& look : looks) {
         const auto gpu = std::ranges::find(look.gpus, device.uuid, &GpuReading::uuid);
-        if (gpu != look.gpus.end() && (!only_active || active.contains(look.time - started))) found.push_back(gpu->state);
+        if (gpu != look.gpus.end() && (!only_active || active.contains(look.time - started)))
+          found.push_back(gpu->state);
       }
       return found;
     };

@@ -64,7 +64,8 @@ std::vector<fs::path> toolkit_roots() {
   for (const char* name : {"CUDA_HOME", "CUDA_PATH"}) {
     if (!variable(name).empty()) roots.emplace_back(variable(name));
   }
-  if (const fs::path nvcc = find_in_path("nvcc"); !nvcc.empty()) roots.push_back(fs::canonical(nvcc).parent_path().parent_path());
+  if (const fs::path nvcc = find_in_path("nvcc"); !nvcc.empty())
+    roots.push_back(fs::canonical(nvcc).parent_path().parent_path());
   if (!variable("CONDA_PREFIX").empty()) roots.emplace_back(variable("CONDA_PREFIX"));
   roots.emplace_back("/usr/local/cuda");
   add_matches("/usr/local/cuda-*", roots);
@@ -90,7 +91,8 @@ fs::path find_cupti() {
 
 std::string why_no_gpu() {
   const Nvml& nvml = Nvml::get();
-  constexpr const char* kWayOut = "Install NVIDIA's driver, or in a container pass the GPU through. `cuwhy diff` and `cuwhy show` need none";
+  constexpr const char* kWayOut =
+      "Install NVIDIA's driver, or in a container pass the GPU through. `cuwhy diff` and `cuwhy show` need none";
   if (!nvml.library_found()) {
     // Some systems, such as Jetson, have a driver without NVML. Loading the library does not start CUDA.
     if (::dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL) != nullptr) return {};

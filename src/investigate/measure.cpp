@@ -22,7 +22,8 @@ constexpr double kSlowPairSeconds = 5, kPlainChange = 1.2;
 
 class Comparison {
  public:
-  Comparison(const std::string& before, const std::string& after, const CompareOptions& options, const Progress& progress)
+  Comparison(const std::string& before, const std::string& after, const CompareOptions& options,
+             const Progress& progress)
       : options_(options),
         progress_(progress),
         subjects_{Subject("the before command", {"/bin/sh", "-c", before}, before, options.run),
@@ -47,7 +48,8 @@ class Comparison {
     for (size_t done = 1; repeat && done < timelines && affords(1); ++done) {
       run_pair(Pass::timeline, "tracing the GPU again", timelines - done);
     }
-    model::Recording recording{.paired = true, .range = options_.run.range, .threshold = options_.threshold, .bound = bound};
+    model::Recording recording{
+        .paired = true, .range = options_.run.range, .threshold = options_.threshold, .bound = bound};
     for (Subject& subject : subjects_) recording.sides.push_back(std::move(subject.side()));
     return recording;
   }
@@ -113,7 +115,8 @@ model::Recording measure_one(const std::vector<std::string>& command, size_t run
   passes.insert(passes.end(), subject.broken() ? 0 : std::min(runs, kFewestRepeats), Pass::timeline);
   passes.push_back(Pass::detail);
   for (size_t i = 0; i < passes.size(); ++i) {
-    progress(fmt::format("run {} of {}, {} pass", i + 1, passes.size(), name_of(passes[i])), seconds * (passes.size() - i));
+    progress(fmt::format("run {} of {}, {} pass", i + 1, passes.size(), name_of(passes[i])),
+             seconds * (passes.size() - i));
     subject.run(passes[i]);
   }
   model::Recording recording{.range = options.range};

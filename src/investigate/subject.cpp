@@ -21,7 +21,8 @@ namespace {
 constexpr int kShellCannotExecute = 126, kShellNotFound = 127, kShellSignalBase = 128;
 constexpr const char* kLaunchBlocking = "CUDA_LAUNCH_BLOCKING";
 
-std::map<std::string, std::string> probe_environment(const fs::path& folder, model::Pass pass, const std::string& range) {
+std::map<std::string, std::string> probe_environment(const fs::path& folder, model::Pass pass,
+                                                     const std::string& range) {
   static const fs::path probe = find_probe();
   static const fs::path cupti = find_cupti();
   std::map<std::string, std::string> environment{{"CUDA_INJECTION64_PATH", probe},
@@ -58,18 +59,24 @@ bool kernels_failed(const model::Run& run) {
     fail("{} {}. {}{}", who, result.ok() ? "never used CUDA" : how_it_ended(result), machine, stderr_tail);
   }
   if (!folded.fatal.empty()) fail("{} cannot be measured. {}", who, folded.fatal);
-  if (!result.ok()) fail("{} {} before it used the GPU. Make it run alone first{}", who, how_it_ended(result), stderr_tail);
+  if (!result.ok())
+    fail("{} {} before it used the GPU. Make it run alone first{}", who, how_it_ended(result), stderr_tail);
   if (folded.cuda_started) {
     fail("{} started CUDA but never made a context on a GPU. Check CUDA_VISIBLE_DEVICES{}", who, stderr_tail);
   }
-  fail("{} never used CUDA. If it should have, check that it sees a GPU and that nothing clears its environment, as "
-       "sudo, docker and env -i do{}", who, stderr_tail);
+  fail(
+      "{} never used CUDA. If it should have, check that it sees a GPU and that nothing clears its environment, as "
+      "sudo, docker and env -i do{}",
+      who, stderr_tail);
 }
 
 }  // namespace
 
 Subject::Subject(std::string label, std::vector<std::string> arguments, std::string shown, RunOptions options)
-    : label_(std::move(label)), arguments_(std::move(arguments)), options_(std::move(options)), side_{std::move(shown)} {
+    : label_(std::move(label)),
+      arguments_(std::move(arguments)),
+      options_(std::move(options)),
+      side_{std::move(shown)} {
   if (trim(side_.command).empty()) fail("{} is empty", label_);
 }
 
@@ -100,7 +107,8 @@ Subject::Attempt Subject::attempt(model::Pass pass, std::optional<double> serial
   if (run.processes == 0) fail_without_context(who, result, folded, tail);
   if (!folded.fatal.empty()) fail("{} cannot be measured. {}", who, folded.fatal);
   if (run.windows.empty() && result.ok()) {
-    fail("{} never opened and closed the NVTX range \"{}\". `cuwhy show` lists a recording's ranges", who, options_.range);
+    fail("{} never opened and closed the NVTX range \"{}\". `cuwhy show` lists a recording's ranges", who,
+         options_.range);
   }
   run.exit_status = result.signal != 0 ? kShellSignalBase + result.signal : result.status;
   watch.describe(run, result.start_ns);
@@ -156,7 +164,8 @@ void Subject::run(model::Pass pass) {
   if (pass == model::Pass::detail && side_.detail() != nullptr) return;
   Attempt next = pass == model::Pass::detail ? attempt_detail() : attempt(pass);
   if (!next.failure.empty() && !broken_) {
-    fail("after {} that succeeded, in the {} pass, {}", counted(side_.runs.size() + 1, "run"), name_of(pass), next.failure);
+    fail("after {} that succeeded, in the {} pass, {}", counted(side_.runs.size() + 1, "run"), name_of(pass),
+         next.failure);
   }
   side_.runs.push_back(std::move(next.run));
 }

@@ -19,10 +19,10 @@ CallKind kind_of_call(std::string_view api) {
   if (starts_with_any(api, {"StreamBeginCapture", "StreamEndCapture"})) return CallKind::graph_build;
   if (api.ends_with("Synchronize") || api == "StreamQuery" || api == "EventQuery") return CallKind::wait;
   if (starts_with_any(api, {"Memcpy", "Memset"})) return CallKind::copy;
-  if (starts_with_any(api, {"Malloc", "Free", "HostAlloc", "HostRegister", "HostUnregister", "MemAlloc", "MemFree",
-                            "MemHostAlloc", "MemHostRegister", "MemHostUnregister", "MemCreate", "MemRelease", "MemMap",
-                            "MemUnmap", "MemAddress", "MemSetAccess", "MemPoolTrimTo", "ArrayCreate", "Array3DCreate",
-                            "ArrayDestroy"})) {
+  if (starts_with_any(api, {"Malloc",       "Free",          "HostAlloc",    "HostRegister",    "HostUnregister",
+                            "MemAlloc",     "MemFree",       "MemHostAlloc", "MemHostRegister", "MemHostUnregister",
+                            "MemCreate",    "MemRelease",    "MemMap",       "MemUnmap",        "MemAddress",
+                            "MemSetAccess", "MemPoolTrimTo", "ArrayCreate",  "Array3DCreate",   "ArrayDestroy"})) {
     return CallKind::allocation;
   }
   if (starts_with_any(api, {"ModuleLoad", "ModuleUnload", "ModuleGetFunction", "Library", "KernelGetFunction",
@@ -39,7 +39,9 @@ bool waits_for_gpu(std::string_view api) {
   return (kind == CallKind::copy && contains(api, "Memcpy")) || (kind == CallKind::allocation && contains(api, "Free"));
 }
 
-bool is_fault(int32_t result) { return result == 700 || result == 702 || result == 710 || (result >= 714 && result <= 719); }
+bool is_fault(int32_t result) {
+  return result == 700 || result == 702 || result == 710 || (result >= 714 && result <= 719);
+}
 
 std::string describe_error(int32_t result) {
   static const std::map<int32_t, std::string_view> kMeanings{
@@ -70,7 +72,8 @@ std::string describe_error(int32_t result) {
       {912, "invalid cluster size"},
   };
   const auto known = kMeanings.find(result);
-  return known != kMeanings.end() ? fmt::format("{} (error {})", known->second, result) : fmt::format("error {}", result);
+  return known != kMeanings.end() ? fmt::format("{} (error {})", known->second, result)
+                                  : fmt::format("error {}", result);
 }
 
 }  // namespace cuwhy::model

@@ -43,7 +43,8 @@ std::string telling_argument(std::string_view arguments) {
     const size_t end = std::min(arguments.find_first_of("<>(){},:*&# ", at), arguments.size());
     const std::string_view word = arguments.substr(at, end - at);
     const bool is_namespace = arguments.substr(end).starts_with("::");
-    const bool generic = starts_with_any(word, {"TensorIterator", "gpu_kernel", "OffsetCalc", "TrivialOffset", "AUnaryFunctor", "BUnaryFunctor", "BinaryFunctor", "func_wrapper"});
+    const bool generic = starts_with_any(word, {"TensorIterator", "gpu_kernel", "OffsetCalc", "TrivialOffset",
+                                                "AUnaryFunctor", "BUnaryFunctor", "BinaryFunctor", "func_wrapper"});
     if (!is_namespace && !generic && word.size() > 9) return std::string(word);
     if (!is_namespace && word.size() > best.size()) best = word;
     at = end + 1;
@@ -100,11 +101,24 @@ std::string api_name(std::string_view traced) {
 
 std::string_view library_of_file(std::string_view path) {
   static const NameTable kPrefixes{
-      {"libcublas", "cuBLAS"},     {"libcudnn", "cuDNN"},       {"libcufft", "cuFFT"},   {"libcusparse", "cuSPARSE"},
-      {"libcusolver", "cuSOLVER"}, {"libcurand", "cuRAND"},     {"libnccl", "NCCL"},     {"libnpp", "NPP"},
-      {"libnvinfer", "TensorRT"},  {"libcutensor", "cuTENSOR"}, {"libnvrtc", "NVRTC"},   {"libnvJitLink", "nvJitLink"},
-      {"libtorch", "PyTorch"},     {"libc10", "PyTorch"},       {"libtriton", "Triton"}, {"xla_cuda_plugin", "XLA"},
-      {"libtensorflow", "TensorFlow"}, {"libcudart", "CUDA runtime"},
+      {"libcublas", "cuBLAS"},
+      {"libcudnn", "cuDNN"},
+      {"libcufft", "cuFFT"},
+      {"libcusparse", "cuSPARSE"},
+      {"libcusolver", "cuSOLVER"},
+      {"libcurand", "cuRAND"},
+      {"libnccl", "NCCL"},
+      {"libnpp", "NPP"},
+      {"libnvinfer", "TensorRT"},
+      {"libcutensor", "cuTENSOR"},
+      {"libnvrtc", "NVRTC"},
+      {"libnvJitLink", "nvJitLink"},
+      {"libtorch", "PyTorch"},
+      {"libc10", "PyTorch"},
+      {"libtriton", "Triton"},
+      {"xla_cuda_plugin", "XLA"},
+      {"libtensorflow", "TensorFlow"},
+      {"libcudart", "CUDA runtime"},
   };
   for (const auto& [prefix, library] : kPrefixes) {
     if (file_name(path).starts_with(prefix)) return library;
@@ -114,14 +128,14 @@ std::string_view library_of_file(std::string_view path) {
 
 std::string_view library_of_kernel(std::string_view name) {
   static const NameTable kMarks{
-      {"cudnn", "cuDNN"},          {"_implicit_gemm", "cuDNN"},   {"implicit_convolve_", "cuDNN"},
-      {"cublas", "cuBLAS"},        {"nvjet_", "cuBLAS"},          {"_xmma_", "cuBLAS"},
-      {"<cutlass_", "cuBLAS"}, {"cutlass3x_", "cuBLAS"},    {"ampere_", "cuBLAS"},
-      {"volta_", "cuBLAS"},        {"turing_", "cuBLAS"},         {"maxwell_", "cuBLAS"},
-      {"cusparse", "cuSPARSE"},    {"regular_fft<", "cuFFT"},     {"vector_fft<", "cuFFT"},
-      {"ncclDevKernel", "NCCL"},   {"ncclKernel", "NCCL"},        {"at::native::", "PyTorch"},
-      {"at::cuda::", "PyTorch"},   {"pytorch_flash::", "PyTorch"}, {"fmha_cutlass", "PyTorch"},
-      {"triton_poi_", "PyTorch"},  {"triton_red_", "PyTorch"},    {"triton_per_", "PyTorch"},
+      {"cudnn", "cuDNN"},         {"_implicit_gemm", "cuDNN"},    {"implicit_convolve_", "cuDNN"},
+      {"cublas", "cuBLAS"},       {"nvjet_", "cuBLAS"},           {"_xmma_", "cuBLAS"},
+      {"<cutlass_", "cuBLAS"},    {"cutlass3x_", "cuBLAS"},       {"ampere_", "cuBLAS"},
+      {"volta_", "cuBLAS"},       {"turing_", "cuBLAS"},          {"maxwell_", "cuBLAS"},
+      {"cusparse", "cuSPARSE"},   {"regular_fft<", "cuFFT"},      {"vector_fft<", "cuFFT"},
+      {"ncclDevKernel", "NCCL"},  {"ncclKernel", "NCCL"},         {"at::native::", "PyTorch"},
+      {"at::cuda::", "PyTorch"},  {"pytorch_flash::", "PyTorch"}, {"fmha_cutlass", "PyTorch"},
+      {"triton_poi_", "PyTorch"}, {"triton_red_", "PyTorch"},     {"triton_per_", "PyTorch"},
       {"triton_tem_", "PyTorch"},
   };
   const std::string kernel = without_signature(name);  // the types of arguments say nothing of the owner

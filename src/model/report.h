@@ -17,11 +17,15 @@ enum class Evidence { proven, measured, suspected };
 
 constexpr std::array<std::string_view, 5> kVerdictNames{"same", "faster", "slower", "different-work", "inconclusive"};
 constexpr std::string_view name_of(Verdict verdict) { return kVerdictNames.at(static_cast<size_t>(verdict)); }
-constexpr std::string_view name_of(Work work) { return std::array{"same", "different", "unchecked"}.at(static_cast<size_t>(work)); }
+constexpr std::string_view name_of(Work work) {
+  return std::array{"same", "different", "unchecked"}.at(static_cast<size_t>(work));
+}
 constexpr std::string_view name_of(Evidence evidence) {
   return std::array{"proven", "measured", "suspected"}.at(static_cast<size_t>(evidence));
 }
-constexpr std::string_view name_of(Pass pass) { return std::array{"clock", "timeline", "detail"}.at(static_cast<size_t>(pass)); }
+constexpr std::string_view name_of(Pass pass) {
+  return std::array{"clock", "timeline", "detail"}.at(static_cast<size_t>(pass));
+}
 
 // Something that moved the time, or that voids the comparison.
 struct Finding {

@@ -61,8 +61,11 @@ Json json_of(const model::KernelTotal& kernel) {
 }
 
 Json json_of(const model::KernelRow& row) {
-  return {{"before", json_of(row.before)}, {"after", json_of(row.after)}, {"group", row.group},
-          {"ratio", json_of(row.ratio)},   {"code", row.code}};
+  return {{"before", json_of(row.before)},
+          {"after", json_of(row.after)},
+          {"group", row.group},
+          {"ratio", json_of(row.ratio)},
+          {"code", row.code}};
 }
 
 Json json_of(const model::Finding& finding) {
@@ -89,7 +92,8 @@ Json json_of(const model::SideSummary& side) {
 
 Json totals_json(const std::map<std::string, model::RangeTotal>& totals) {
   Json array = Json::array();
-  for (const auto& [name, total] : totals) array.push_back({{"name", name}, {"calls", total.count}, {"total_ns", total.time}});
+  for (const auto& [name, total] : totals)
+    array.push_back({{"name", name}, {"calls", total.count}, {"total_ns", total.time}});
   return array;
 }
 

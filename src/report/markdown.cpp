@@ -36,8 +36,9 @@ std::string markdown_table(const Table& table) {
 std::string markdown_findings(const std::vector<model::Finding>& findings) {
   std::string text;
   for (size_t number = 1; const model::Finding& finding : findings) {
-    text += fmt::format("\n{}. **{}** ({}{}, `{}`)\n", number++, as_markdown(finding.summary),
-                        finding.share ? share_phrase(finding.share) + ", " : "", name_of(finding.evidence), finding.cause);
+    text +=
+        fmt::format("\n{}. **{}** ({}{}, `{}`)\n", number++, as_markdown(finding.summary),
+                    finding.share ? share_phrase(finding.share) + ", " : "", name_of(finding.evidence), finding.cause);
     for (const std::string& detail : finding.details) text += fmt::format("    - {}\n", as_markdown(detail));
     if (!finding.next.empty()) text += fmt::format("    - Next: {}\n", as_markdown(finding.next));
   }

@@ -11,7 +11,8 @@ namespace cuwhy::report {
 
 std::string verdict_title(model::Verdict verdict) {
   std::string title(name_of(verdict));
-  std::ranges::transform(title, title.begin(), [](char c) { return c == '-' ? ' ' : static_cast<char>(c - 'a' + 'A'); });
+  std::ranges::transform(title, title.begin(),
+                         [](char c) { return c == '-' ? ' ' : static_cast<char>(c - 'a' + 'A'); });
   return title;
 }
 
@@ -35,7 +36,8 @@ std::string span_phrase(const model::Report& report) {
 }
 
 std::string process_phrase(const model::Report& report) {
-  return fmt::format("whole process {} -> {}", duration(report.before.process_time), duration(report.after.process_time));
+  return fmt::format("whole process {} -> {}", duration(report.before.process_time),
+                     duration(report.after.process_time));
 }
 
 std::string share_phrase(const std::optional<double>& share) {

@@ -39,7 +39,8 @@ void Screen::paragraph(std::string_view lead, std::string_view text, Ink ink, st
   const size_t width = std::max<size_t>(terminal_.columns - std::min(reserved, terminal_.columns), 20);
   for (bool first = true; first || !rest.empty(); first = false) {
     size_t end = bytes_of(rest, width);
-    if (const size_t space = rest.rfind(' ', end); end < rest.size() && space != std::string_view::npos && space > 0) end = space;
+    if (const size_t space = rest.rfind(' ', end); end < rest.size() && space != std::string_view::npos && space > 0)
+      end = space;
     const std::string part(trim(rest.substr(0, end)));
     std::string line = (first ? std::string(lead) : padding(0, lead.size())) + painted(part, ink);
     if (first && !right.empty()) line += padding(width_of(part), width + 2) + std::string(right);

@@ -21,10 +21,11 @@ Table cut_to(Table table, size_t most) {
 Table kernel_totals(const std::vector<model::KernelTotal>& kernels) {
   Table table{{"kernel", "launches", "total", "each", "blocks x threads", "registers"}};
   for (const model::KernelTotal& kernel : kernels) {
-    table.push_back({model::short_name(kernel.name), with_commas(kernel.calls), duration(kernel.total),
-                     duration(static_cast<double>(kernel.total) / std::max<uint64_t>(kernel.calls, 1)),
-                     fmt::format("{:.0f} x {:.0f}", model::volume(kernel.shape.grid), model::volume(kernel.shape.block)),
-                     std::to_string(kernel.shape.registers)});
+    table.push_back(
+        {model::short_name(kernel.name), with_commas(kernel.calls), duration(kernel.total),
+         duration(static_cast<double>(kernel.total) / std::max<uint64_t>(kernel.calls, 1)),
+         fmt::format("{:.0f} x {:.0f}", model::volume(kernel.shape.grid), model::volume(kernel.shape.block)),
+         std::to_string(kernel.shape.registers)});
   }
   return table;
 }
@@ -66,10 +67,13 @@ Table kernel_changes(const model::Report& report, size_t most) {
 std::vector<Table> side_tables(const model::Overview& overview, size_t side, size_t most) {
   using Run = model::Overview::TracedRun;
   std::vector<Table> tables;
-  if (const auto* kernels = first_filled(overview, side, &Run::kernels)) tables.push_back(cut_to(kernel_totals(*kernels), most));
+  if (const auto* kernels = first_filled(overview, side, &Run::kernels))
+    tables.push_back(cut_to(kernel_totals(*kernels), most));
   const size_t fewer = most / 3 + 1;
-  if (const auto* calls = first_filled(overview, side, &Run::calls)) tables.push_back(cut_to(named_totals("CUDA call", *calls), fewer));
-  if (const auto* ranges = first_filled(overview, side, &Run::ranges)) tables.push_back(cut_to(named_totals("NVTX range", *ranges), fewer));
+  if (const auto* calls = first_filled(overview, side, &Run::calls))
+    tables.push_back(cut_to(named_totals("CUDA call", *calls), fewer));
+  if (const auto* ranges = first_filled(overview, side, &Run::ranges))
+    tables.push_back(cut_to(named_totals("NVTX range", *ranges), fewer));
   return tables;
 }
 

@@ -34,7 +34,8 @@ void add_findings(Screen& screen, const std::vector<model::Finding>& findings, c
                      fmt::format("{:>5}  {:<9}", share_phrase(finding.share), name_of(finding.evidence)));
     if (i >= extent.detailed) continue;
     for (const std::string& detail : finding.details) screen.paragraph("   ", detail);
-    screen.paragraph("   ", fmt::format("{}[{}]", finding.next.empty() ? "" : "Next: " + finding.next + " ", finding.cause));
+    screen.paragraph("   ",
+                     fmt::format("{}[{}]", finding.next.empty() ? "" : "Next: " + finding.next + " ", finding.cause));
   }
 }
 
@@ -50,13 +51,15 @@ void add_notes(Screen& screen, const std::vector<std::string>& notes, size_t fin
 
 Screen report_screen(const model::Report& report, const Terminal& terminal, const Extent& extent) {
   Screen screen(terminal);
-  screen.paragraph("", fmt::format("{}  {}   {}", verdict_title(report.verdict), ratio_phrase(report), span_phrase(report)),
+  screen.paragraph("",
+                   fmt::format("{}  {}   {}", verdict_title(report.verdict), ratio_phrase(report), span_phrase(report)),
                    ink_of(report.verdict));
   screen.paragraph("", report.work_summary, Ink::plain, process_phrase(report));
   add_findings(screen, report.findings, extent);
   if (report.unexplained) {
     screen.blank();
-    screen.paragraph("   ", "Unexplained", Ink::plain, fmt::format("{:>5}  {:<9}", share_phrase(report.unexplained), ""));
+    screen.paragraph("   ", "Unexplained", Ink::plain,
+                     fmt::format("{:>5}  {:<9}", share_phrase(report.unexplained), ""));
   }
   if (extent.kernels > 0 && !report.kernels.empty()) {
     screen.blank();
@@ -70,7 +73,9 @@ Screen report_screen(const model::Report& report, const Terminal& terminal, cons
 
 std::string to_terminal(const model::Report& report, const Terminal& terminal) {
   if (terminal.everything) return report_screen(report, terminal, kEverything).text();
-  const auto fits = [&](const Extent& extent) { return report_screen(report, terminal, extent).height() <= kScreenLines; };
+  const auto fits = [&](const Extent& extent) {
+    return report_screen(report, terminal, extent).height() <= kScreenLines;
+  };
   return report_screen(report, terminal, *std::find_if(kExtents.begin(), kExtents.end() - 1, fits)).text();
 }
 
@@ -79,7 +84,8 @@ std::string to_terminal(const model::Overview& overview, const Terminal& termina
   for (size_t side = 0; side < overview.sides.size(); ++side) {
     if (side > 0) screen.blank();
     const std::string_view lead = overview.sides.size() == 1 ? "" : side == 0 ? "before: " : "after: ";
-    if (!lead.empty() || !overview.sides[side].command.empty()) screen.paragraph(lead, overview.sides[side].command, Ink::bold);
+    if (!lead.empty() || !overview.sides[side].command.empty())
+      screen.paragraph(lead, overview.sides[side].command, Ink::bold);
     screen.paragraph("", side_phrase(overview.sides[side]));
     for (const Table& table : side_tables(overview, side, terminal.everything ? SIZE_MAX : 8 / overview.sides.size())) {
       screen.blank();

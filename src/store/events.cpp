@@ -78,7 +78,8 @@ void unpack_block(std::string_view block, std::vector<Event>& all) {
   ByteReader reader(bytes);
   const uint64_t count = reader.varint();
   if (count > std::min(kEventsInABlock, reader.left())) fail("a block of events has a wrong count");
-  if (all.size() + count > kMostEventsOfAKind) fail("a run is past the limit of {} events of a kind", kMostEventsOfAKind);
+  if (all.size() + count > kMostEventsOfAKind)
+    fail("a run is past the limit of {} events of a kind", kMostEventsOfAKind);
   all.resize(all.size() + count);
   const std::span<Event> events = std::span(all).last(count);
   fields_of(events.data(), [&](auto field, Base base) {

@@ -9,12 +9,12 @@
 #define CUWHY_WRITE_FIELD(field) json[#field] = value.field;
 #define CUWHY_READ_FIELD(field) \
   if (const auto found = json.find(#field); found != json.end()) found->get_to(value.field);
-#define CUWHY_FIELDS(Type, ...)                                                 \
-  void to_json(nlohmann::json& json, const Type& value) {                       \
-    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(CUWHY_WRITE_FIELD, __VA_ARGS__))   \
-  }                                                                             \
+#define CUWHY_FIELDS(Type, ...)                                                   \
+  void to_json(nlohmann::json& json, const Type& value) {                         \
+    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(CUWHY_WRITE_FIELD, __VA_ARGS__))     \
+  }                                                                               \
   void from_json(const nlohmann::json& json, std::type_identity_t<Type>& value) { \
-    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(CUWHY_READ_FIELD, __VA_ARGS__))    \
+    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(CUWHY_READ_FIELD, __VA_ARGS__))      \
   }
 
 // Enumerations are stored as numbers: append to them, and never reorder them.
@@ -34,9 +34,9 @@ CUWHY_FIELDS(Site, api, stack, result, driver_result, kernel)
 CUWHY_FIELDS(Allocations, memory, site, count, bytes)
 CUWHY_FIELDS(Paging, watched, gpu_faults, cpu_faults, bytes_to_device, bytes_to_host)
 CUWHY_FIELDS(RangeTotal, count, time)
-CUWHY_FIELDS(Run, pass, span, process_time, windows, early_compile, processes, exit_status, complete, serialized, lost_records,
-             problems, devices, settings, libraries, op_types, unfinished, frames, stacks, sites, allocations, paging,
-             ranges)
+CUWHY_FIELDS(Run, pass, span, process_time, windows, early_compile, processes, exit_status, complete, serialized,
+             lost_records, problems, devices, settings, libraries, op_types, unfinished, frames, stacks, sites,
+             allocations, paging, ranges)
 CUWHY_FIELDS(KernelCode, symbol, arch, identity, code_bytes, registers, stack_bytes, shared_bytes, constant_bytes,
              max_threads, debug, compiler, options)
 CUWHY_FIELDS(Side, command, runs, code)

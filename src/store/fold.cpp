@@ -63,7 +63,8 @@ void set_span(RunBuilder& builder) {
   run.early_compile = model::Windows(compiling).overlap(0, builder.first_context);
   const model::Ns end = std::max(builder.first_context, builder.last_exit);
   run.windows = {{builder.first_context, end}};
-  run.span = end - builder.first_context + run.early_compile - model::Windows(detaching).overlap(builder.first_context, end);
+  run.span =
+      end - builder.first_context + run.early_compile - model::Windows(detaching).overlap(builder.first_context, end);
 }
 
 }  // namespace

@@ -17,7 +17,9 @@ namespace {
 constexpr uint32_t kApplicationId = 0x43555759;  // "CUWY"
 constexpr size_t kApplicationIdOffset = 68, kVersionOffset = 60;
 
-uint32_t header_field(std::string_view bytes, size_t offset) { return __builtin_bswap32(load<uint32_t>(bytes, offset)); }
+uint32_t header_field(std::string_view bytes, size_t offset) {
+  return __builtin_bswap32(load<uint32_t>(bytes, offset));
+}
 
 constexpr std::array kSchema{
     "CREATE TABLE facts (data BLOB, blocks INTEGER)",
@@ -40,8 +42,9 @@ struct RowTotal {
 
 void write_summaries(const Database& database, int64_t side, int64_t index, const model::Run& run) {
   constexpr std::array<std::string_view, 3> kPasses{"clock", "timeline", "detail"};
-  database.execute("INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?)", {side, index, kPasses.at(static_cast<size_t>(run.pass)),
-                                                                  run.span, run.process_time, int64_t{run.complete}});
+  database.execute(
+      "INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?)",
+      {side, index, kPasses.at(static_cast<size_t>(run.pass)), run.span, run.process_time, int64_t{run.complete}});
   std::map<std::string_view, RowTotal> kernels;
   for (const model::Op& op : run.ops) {
     if (const auto& type = run.op_types[op.type]; type.kind == model::OpKind::kernel) kernels[type.symbol].add(op);

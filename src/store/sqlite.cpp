@@ -38,12 +38,14 @@ Database::Database() : handle_(open_in_memory(), sqlite3_close_v2) {}
 
 Database::Database(std::string_view image) : Database() {
   sqlite3* handle = handle_.get();
-  for (const int option : {SQLITE_DBCONFIG_ENABLE_VIEW, SQLITE_DBCONFIG_ENABLE_TRIGGER, SQLITE_DBCONFIG_TRUSTED_SCHEMA}) {
+  for (const int option :
+       {SQLITE_DBCONFIG_ENABLE_VIEW, SQLITE_DBCONFIG_ENABLE_TRIGGER, SQLITE_DBCONFIG_TRUSTED_SCHEMA}) {
     sqlite3_db_config(handle, option, 0, nullptr);
   }
   sqlite3_db_config(handle, SQLITE_DBCONFIG_DEFENSIVE, 1, nullptr);
   auto* data = reinterpret_cast<unsigned char*>(const_cast<char*>(image.data()));
-  check_sqlite(sqlite3_deserialize(handle, "main", data, image.size(), image.size(), SQLITE_DESERIALIZE_READONLY), handle);
+  check_sqlite(sqlite3_deserialize(handle, "main", data, image.size(), image.size(), SQLITE_DESERIALIZE_READONLY),
+               handle);
   execute("PRAGMA cell_size_check = ON");
 }
 

@@ -48,10 +48,12 @@ void validate_run(const model::Run& run) {
     return is_interval(op) && op.type < run.op_types.size() && is_index_or_none(op.call, run.calls);
   });
   require_all(run.unfinished, "unfinished operations", [&](uint32_t type) { return type < run.op_types.size(); });
-  require_all(run.phases, "phases",
-              [](const Phase& phase) { return is_interval(phase) && is_up_to(phase.kind, PhaseKind::gpu_page_faults); });
+  require_all(run.phases, "phases", [](const Phase& phase) {
+    return is_interval(phase) && is_up_to(phase.kind, PhaseKind::gpu_page_faults);
+  });
   require_all(run.frames, "frames", [](const Frame& frame) { return is_up_to(frame.origin, Origin::system); });
-  for (const Stack& stack : run.stacks) require_all(stack, "stacks", [&](uint32_t frame) { return frame < run.frames.size(); });
+  for (const Stack& stack : run.stacks)
+    require_all(stack, "stacks", [&](uint32_t frame) { return frame < run.frames.size(); });
   require_all(run.sites, "call sites", [&](const Site& site) { return is_index_or_none(site.stack, run.stacks); });
   require_all(run.calls, "calls", [&](const Call& call) { return is_interval(call) && call.site < run.sites.size(); });
   require_all(run.samples, "samples", [&](const Sample& sample) {

@@ -1,4 +1,5 @@
 """Runs the test program's steps from Python: standin.run("launch=scale sync")."""
+
 import ctypes
 
 _steps = ctypes.CDLL("libstandin_steps.so")

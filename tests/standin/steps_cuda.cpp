@@ -114,7 +114,7 @@ void subscribe_to_cupti(const Step& /*step*/) {
   void* entry = ::dlsym(::dlopen("libcupti.so.13", RTLD_LAZY), "cuptiSubscribe");
   CUpti_SubscriberHandle handle = nullptr;
   const CUpti_CallbackFunc ignore = [](void*, CUpti_CallbackDomain, CUpti_CallbackId, const void*) {};
-  reinterpret_cast<decltype(&cuptiSubscribe)>(entry)(&handle, ignore, nullptr);
+  if (reinterpret_cast<decltype(&cuptiSubscribe)>(entry)(&handle, ignore, nullptr) != CUPTI_SUCCESS) std::exit(1);
 }
 
 const Verbs kCudaVerbs{

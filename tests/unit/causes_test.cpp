@@ -17,33 +17,147 @@ struct CauseCase {
 };
 
 const std::vector<CauseCase> kCauseCases{
-    {"WaitAfterEachKernel", "host.sync", [](Program& p, bool after) { p.launch({"k", 5 * kUs}); if (after) p.wait(); }},
-    {"WaitExposesHostCodeThatIsNoSlower", "host.sync", [](Program& p, bool after) { p.compute("plan", 400 * kUs); p.launch({"k", 500 * kUs}); if (after) p.wait(); }},
-    {"WaitMovedBeforeHostCode", "host.sync", [](Program& p, bool after) { p.launch({"k", 500 * kUs}); if (after) p.wait(); p.compute("plan", 400 * kUs); if (!after) p.wait(); }},
-    {"ValueReadBack", "host.sync", [](Program& p, bool after) { p.launch({"k", 5 * kUs}); if (after) p.copy(OpKind::to_host, 4); }},
-    {"SlowerHostCodeBehindAnOldWait", "host.cpu", [](Program& p, bool after) { p.compute("plan", (after ? 900 : 100) * kUs); p.launch({"k"}); p.wait(); }},
-    {"FreeThatWaits", "host.allocation", [](Program& p, bool after) { if (after) p.call("cudaMalloc", 40 * kUs); p.launch({"k"}); if (after) p.wait("cudaFree", 40 * kUs); }},
-    {"SlowQuery", "host.api", [](Program& p, bool after) { if (after) p.call("cudaMemGetInfo", 200 * kUs); p.launch({"k"}); }},
-    {"OneStream", "host.overlap", [](Program& p, bool after) { for (const uint32_t s : {1, 2, 3}) p.launch({"k", 50 * kUs, after ? 0 : s}); }},
-    {"NoGraph", "host.graph", [](Program& p, bool after) { const std::vector<Launch> step(20, {"k", kUs}); if (!after) return p.launch_graph(step); for (const Launch& k : step) p.launch(k); }},
-    {"Unpinned", "transfer.pageable", [](Program& p, bool after) { p.copy(OpKind::to_device, 1 << 22, after ? Memory::pageable : Memory::pinned); p.launch({"k"}); }},
-    {"MoreBytes", "transfer.volume", [](Program& p, bool after) { p.copy(OpKind::to_host, after ? 1 << 24 : 1 << 22); p.launch({"k"}); }},
-    {"NewUpload", "transfer.volume", [](Program& p, bool after) { if (after) p.copy(OpKind::to_device, 1 << 24); p.launch({"k"}); }},
-    {"ReadBackInPieces", "transfer.count", [](Program& p, bool after) { for (int i = 0; i < (after ? 64 : 1); ++i) p.copy(OpKind::to_host, after ? 1 << 12 : 1 << 18); p.launch({"k"}); }},
-    {"SplitInThree", "launch.count", [](Program& p, bool after) { if (!after) return p.launch({"whole"}); for (const char* name : {"a", "b", "c"}) p.launch({name}); }},
-    {"FusedIntoItsNeighbour", "launch.count", [](Program& p, bool after) { p.launch({.name = "k", .code = after ? 1U : 2U}); if (after) p.launch({"tail"}); }},
-    {"MoreSteps", "launch.count", [](Program& p, bool after) { for (int i = 0; i < (after ? 3 : 2); ++i) p.launch({"k"}); }},
-    {"TwiceTheGrid", "launch.size", [](Program& p, bool after) { p.launch({"k", (after ? 100 : 50) * kUs, 0, after ? 2000U : 1000U}); }},
-    {"OtherLibraryKernels", "library.kernel-choice", [](Program& p, bool after) { p.launch({after ? "ampere_sgemm_128x64" : "nvjet_tst_64", (after ? 400 : 50) * kUs}); if (after) p.launch({"cublasLt::splitKreduce_kernel"}); }},
-    {"MovedToTheHost", "host.fallback", [](Program& p, bool after) { p.launch({"k"}); if (!after) return p.launch({"sort"}); p.copy(OpKind::to_host, 1 << 20); p.compute("sort_here", 900 * kUs); p.copy(OpKind::to_device, 1 << 20); }},
-    {"BlockingLaunches", "environment.variable", [](Program& p, bool after) { p.launch({"k", 5 * kUs}); if (!after) return; p.run.settings["CUDA_LAUNCH_BLOCKING"] = "1"; p.wait(); }},
-    {"LowerClock", "environment.clocks", [](Program& p, bool after) { p.run.devices[0].state.sm_mhz = after ? 1000 : 2000; p.launch({"k", (after ? 100 : 50) * kUs}); }},
-    {"Neighbour", "environment.shared-gpu", [](Program& p, bool after) { p.run.devices[0].state.other_processes = after ? 1 : 0; p.launch({"k", (after ? 100 : 50) * kUs}); }},
-    {"OtherCard", "environment.device", [](Program& p, bool after) { p.run.devices[0].name = after ? "GPU B" : "GPU A"; p.launch({"k", (after ? 100 : 50) * kUs}); }},
-    {"SlowerKernelBesideAnother", "code.instructions", [](Program& p, bool after) { p.launch({"other", 50 * kUs, 1}); p.launch({.name = "k", .time = (after ? 150 : 50) * kUs, .stream = 2, .code = after ? 1U : 2U}); }},
-    {"SlowerKernelFillsIdleTime", "data.other", [](Program& p, bool after) { p.compute("plan", 100 * kUs); p.launch({"k", (after ? 200 : 20) * kUs}); }},
-    {"SlowerKernelWithTheSameWaits", "data.other", [](Program& p, bool after) { p.launch({"k", (after ? 200 : 20) * kUs}); p.wait(); }},
-    {"AnIdleSettingIsNotBlamed", "data.other", [](Program& p, bool after) { if (after) p.run.settings["CUDA_CACHE_DISABLE"] = "1"; p.launch({"k", (after ? 200 : 20) * kUs}); }},
+    {"WaitAfterEachKernel", "host.sync",
+     [](Program& p, bool after) {
+       p.launch({"k", 5 * kUs});
+       if (after) p.wait();
+     }},
+    {"WaitExposesHostCodeThatIsNoSlower", "host.sync",
+     [](Program& p, bool after) {
+       p.compute("plan", 400 * kUs);
+       p.launch({"k", 500 * kUs});
+       if (after) p.wait();
+     }},
+    {"WaitMovedBeforeHostCode", "host.sync",
+     [](Program& p, bool after) {
+       p.launch({"k", 500 * kUs});
+       if (after) p.wait();
+       p.compute("plan", 400 * kUs);
+       if (!after) p.wait();
+     }},
+    {"ValueReadBack", "host.sync",
+     [](Program& p, bool after) {
+       p.launch({"k", 5 * kUs});
+       if (after) p.copy(OpKind::to_host, 4);
+     }},
+    {"SlowerHostCodeBehindAnOldWait", "host.cpu",
+     [](Program& p, bool after) {
+       p.compute("plan", (after ? 900 : 100) * kUs);
+       p.launch({"k"});
+       p.wait();
+     }},
+    {"FreeThatWaits", "host.allocation",
+     [](Program& p, bool after) {
+       if (after) p.call("cudaMalloc", 40 * kUs);
+       p.launch({"k"});
+       if (after) p.wait("cudaFree", 40 * kUs);
+     }},
+    {"SlowQuery", "host.api",
+     [](Program& p, bool after) {
+       if (after) p.call("cudaMemGetInfo", 200 * kUs);
+       p.launch({"k"});
+     }},
+    {"OneStream", "host.overlap",
+     [](Program& p, bool after) {
+       for (const uint32_t s : {1, 2, 3}) p.launch({"k", 50 * kUs, after ? 0 : s});
+     }},
+    {"NoGraph", "host.graph",
+     [](Program& p, bool after) {
+       const std::vector<Launch> step(20, {"k", kUs});
+       if (!after) return p.launch_graph(step);
+       for (const Launch& k : step) p.launch(k);
+     }},
+    {"Unpinned", "transfer.pageable",
+     [](Program& p, bool after) {
+       p.copy(OpKind::to_device, 1 << 22, after ? Memory::pageable : Memory::pinned);
+       p.launch({"k"});
+     }},
+    {"MoreBytes", "transfer.volume",
+     [](Program& p, bool after) {
+       p.copy(OpKind::to_host, after ? 1 << 24 : 1 << 22);
+       p.launch({"k"});
+     }},
+    {"NewUpload", "transfer.volume",
+     [](Program& p, bool after) {
+       if (after) p.copy(OpKind::to_device, 1 << 24);
+       p.launch({"k"});
+     }},
+    {"ReadBackInPieces", "transfer.count",
+     [](Program& p, bool after) {
+       for (int i = 0; i < (after ? 64 : 1); ++i) p.copy(OpKind::to_host, after ? 1 << 12 : 1 << 18);
+       p.launch({"k"});
+     }},
+    {"SplitInThree", "launch.count",
+     [](Program& p, bool after) {
+       if (!after) return p.launch({"whole"});
+       for (const char* name : {"a", "b", "c"}) p.launch({name});
+     }},
+    {"FusedIntoItsNeighbour", "launch.count",
+     [](Program& p, bool after) {
+       p.launch({.name = "k", .code = after ? 1U : 2U});
+       if (after) p.launch({"tail"});
+     }},
+    {"MoreSteps", "launch.count",
+     [](Program& p, bool after) {
+       for (int i = 0; i < (after ? 3 : 2); ++i) p.launch({"k"});
+     }},
+    {"TwiceTheGrid", "launch.size",
+     [](Program& p, bool after) { p.launch({"k", (after ? 100 : 50) * kUs, 0, after ? 2000U : 1000U}); }},
+    {"OtherLibraryKernels", "library.kernel-choice",
+     [](Program& p, bool after) {
+       p.launch({after ? "ampere_sgemm_128x64" : "nvjet_tst_64", (after ? 400 : 50) * kUs});
+       if (after) p.launch({"cublasLt::splitKreduce_kernel"});
+     }},
+    {"MovedToTheHost", "host.fallback",
+     [](Program& p, bool after) {
+       p.launch({"k"});
+       if (!after) return p.launch({"sort"});
+       p.copy(OpKind::to_host, 1 << 20);
+       p.compute("sort_here", 900 * kUs);
+       p.copy(OpKind::to_device, 1 << 20);
+     }},
+    {"BlockingLaunches", "environment.variable",
+     [](Program& p, bool after) {
+       p.launch({"k", 5 * kUs});
+       if (!after) return;
+       p.run.settings["CUDA_LAUNCH_BLOCKING"] = "1";
+       p.wait();
+     }},
+    {"LowerClock", "environment.clocks",
+     [](Program& p, bool after) {
+       p.run.devices[0].state.sm_mhz = after ? 1000 : 2000;
+       p.launch({"k", (after ? 100 : 50) * kUs});
+     }},
+    {"Neighbour", "environment.shared-gpu",
+     [](Program& p, bool after) {
+       p.run.devices[0].state.other_processes = after ? 1 : 0;
+       p.launch({"k", (after ? 100 : 50) * kUs});
+     }},
+    {"OtherCard", "environment.device",
+     [](Program& p, bool after) {
+       p.run.devices[0].name = after ? "GPU B" : "GPU A";
+       p.launch({"k", (after ? 100 : 50) * kUs});
+     }},
+    {"SlowerKernelBesideAnother", "code.instructions",
+     [](Program& p, bool after) {
+       p.launch({"other", 50 * kUs, 1});
+       p.launch({.name = "k", .time = (after ? 150 : 50) * kUs, .stream = 2, .code = after ? 1U : 2U});
+     }},
+    {"SlowerKernelFillsIdleTime", "data.other",
+     [](Program& p, bool after) {
+       p.compute("plan", 100 * kUs);
+       p.launch({"k", (after ? 200 : 20) * kUs});
+     }},
+    {"SlowerKernelWithTheSameWaits", "data.other",
+     [](Program& p, bool after) {
+       p.launch({"k", (after ? 200 : 20) * kUs});
+       p.wait();
+     }},
+    {"AnIdleSettingIsNotBlamed", "data.other",
+     [](Program& p, bool after) {
+       if (after) p.run.settings["CUDA_CACHE_DISABLE"] = "1";
+       p.launch({"k", (after ? 200 : 20) * kUs});
+     }},
 };
 
 class Causes : public testing::TestWithParam<CauseCase> {};
@@ -62,7 +176,8 @@ TEST_P(Causes, ExplainTheSpeedUpWhenTheSidesAreSwapped) {
   expect_cause(report, GetParam().cause);
 }
 
-INSTANTIATE_TEST_SUITE_P(Each, Causes, testing::ValuesIn(kCauseCases), [](const auto& info) { return info.param.name; });
+INSTANTIATE_TEST_SUITE_P(Each, Causes, testing::ValuesIn(kCauseCases),
+                         [](const auto& info) { return info.param.name; });
 
 TEST(Shares, TwoCausesEachGetTheirPart) {
   const model::Report report = checked_report(recording_of([](Program& p, bool after) {

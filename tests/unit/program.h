@@ -49,11 +49,14 @@ class Program {
     call("cudaMemcpy", 3 * kUs);
     const auto time = static_cast<model::Ns>(kUs + bytes / (host == model::Memory::pinned ? 50 : 10));
     const bool up = kind == model::OpKind::to_device;
-    enqueue({.kind = kind, .source = up ? host : model::Memory::device, .target = up ? model::Memory::device : host}, time, 0, bytes);
+    enqueue({.kind = kind, .source = up ? host : model::Memory::device, .target = up ? model::Memory::device : host},
+            time, 0, bytes);
     run.calls.back().end = now_ = drained() + 2 * kUs;
   }
 
-  void wait(const std::string& api = "cudaDeviceSynchronize", model::Ns extra = 2 * kUs) { call(api, drained() - now_ + extra); }
+  void wait(const std::string& api = "cudaDeviceSynchronize", model::Ns extra = 2 * kUs) {
+    call(api, drained() - now_ + extra);
+  }
 
   void compute(const std::string& function, model::Ns time) {
     constexpr model::Ns kPeriod = 997 * kUs;
@@ -71,14 +74,16 @@ class Program {
     run.span = run.process_time = now_;
     model::Side side{.command = "app", .runs = {run, run, run, run}, .code = code};
     for (size_t i = 1; i < side.runs.size(); ++i) side.runs[i].pass = model::Pass::timeline;
-    for (int i = 0; i < 5; ++i) side.runs.push_back({.span = now_ + now_ * (i - 2) / 2000, .process_time = now_, .complete = run.complete});
+    for (int i = 0; i < 5; ++i)
+      side.runs.push_back({.span = now_ + now_ * (i - 2) / 2000, .process_time = now_, .complete = run.complete});
     return side;
   }
 
  private:
   uint32_t stack_of(const std::string& function) {
     model::Stack frames{frame_({.function = function, .file = "/src/app.cu", .line = 7, .module = "app"})};
-    if (function != "main") frames.push_back(frame_({.function = "main", .file = "/src/app.cu", .line = 7, .module = "app"}));
+    if (function != "main")
+      frames.push_back(frame_({.function = "main", .file = "/src/app.cu", .line = 7, .module = "app"}));
     return stack_(frames);
   }
 
@@ -95,8 +100,10 @@ class Program {
   }
 
   void enqueue_kernel(const Launch& launch, bool in_graph) {
-    enqueue({.symbol = launch.name, .shape = {{launch.blocks, 1, 1}, {256, 1, 1}}, .in_graph = in_graph}, launch.time, launch.stream);
-    const model::KernelCode loaded{.symbol = launch.name, .identity = launch.code != 0 ? launch.code : std::hash<std::string>()(launch.name)};
+    enqueue({.symbol = launch.name, .shape = {{launch.blocks, 1, 1}, {256, 1, 1}}, .in_graph = in_graph}, launch.time,
+            launch.stream);
+    const model::KernelCode loaded{.symbol = launch.name,
+                                   .identity = launch.code != 0 ? launch.code : std::hash<std::string>()(launch.name)};
     if (std::ranges::count(code, loaded) == 0) code.push_back(loaded);
   }
 

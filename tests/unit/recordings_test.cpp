@@ -27,7 +27,7 @@ const std::vector<RealCase> kRealCases{
     {"pageable-copy", slower, "transfer.pageable", "cudaMemcpyAsync: 100 calls in main"},
     {"sync-in-loop", slower, "host.sync", "cudaDeviceSynchronize: 15,001 calls"},
     {"alloc-in-loop", slower, "host.allocation", "2 -> 1,202 calls"},
-    {"lost-overlap", slower, "host.overlap", "4.0 -> 1.0 operations"},
+    {"lost-overlap", slower, "host.overlap", "3.9 -> 1.0 operations"},
     {"compiled-at-start", slower, "startup.jit", "-arch=sm_90"},
     {"slow-host", slower, "host.cpu", "host code in plan_batch"},
     {"graph-lost", slower, "host.graph", "50,000 -> 0"},

@@ -9,7 +9,9 @@
 
 namespace cuwhy::test {
 
-inline std::string text_of(const model::Report& report) { return report::to_terminal(report, {.columns = 1000, .everything = true}); }
+inline std::string text_of(const model::Report& report) {
+  return report::to_terminal(report, {.columns = 1000, .everything = true});
+}
 
 // Explains a recording, and checks what must hold of every report.
 inline model::Report checked_report(const model::Recording& recording) {

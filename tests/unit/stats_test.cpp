@@ -106,15 +106,19 @@ class Simulation : public testing::TestWithParam<NoiseCase> {
   double rate(double size, double truth, Count counts) {
     std::mt19937_64 random(1);
     int hits = 0;
-    for (int trial = 0; trial < kTrials; ++trial) hits += counts(simulate(random, GetParam().make(size), truth)) ? 1 : 0;
-    std::printf("%s noise of %g%%, true ratio %g: %.2f%%\n", GetParam().name, 100 * size, truth, 100.0 * hits / kTrials);
+    for (int trial = 0; trial < kTrials; ++trial)
+      hits += counts(simulate(random, GetParam().make(size), truth)) ? 1 : 0;
+    std::printf("%s noise of %g%%, true ratio %g: %.2f%%\n", GetParam().name, 100 * size, truth,
+                100.0 * hits / kTrials);
     return 1.0 * hits / kTrials;
   }
 };
 
 TEST_P(Simulation, AtMostOnePercentOfVerdictsAreFalse) {
   for (const double size : {0.005, 0.02, 0.10}) {
-    EXPECT_LE(rate(size, 1, [](const Trial& trial) { return trial.change == Change::slower || trial.change == Change::faster; }), 0.01);
+    EXPECT_LE(rate(size, 1,
+                   [](const Trial& trial) { return trial.change == Change::slower || trial.change == Change::faster; }),
+              0.01);
   }
 }
 
@@ -124,12 +128,16 @@ TEST_P(Simulation, ThreePercentIsFoundUnderHalfAPercentOfNoise) {
 }
 
 TEST_P(Simulation, TheIntervalAtStoppingHoldsTheTruth) {
-  EXPECT_GE(rate(0.02, 1.05, [](const Trial& trial) { return trial.ratio.interval->low <= 1.05 && 1.05 <= trial.ratio.interval->high; }), 0.99);
+  EXPECT_GE(
+      rate(0.02, 1.05,
+           [](const Trial& trial) { return trial.ratio.interval->low <= 1.05 && 1.05 <= trial.ratio.interval->high; }),
+      0.99);
 }
 
 INSTANTIATE_TEST_SUITE_P(Noise, Simulation,
-                         testing::Values(NoiseCase{"clean", clean}, NoiseCase{"skewed", skewed}, NoiseCase{"heavy_tailed", heavy_tailed},
-                                         NoiseCase{"drifting", drifting}, NoiseCase{"two_humped", two_humped}, NoiseCase{"rare_hump", rare_hump}),
+                         testing::Values(NoiseCase{"clean", clean}, NoiseCase{"skewed", skewed},
+                                         NoiseCase{"heavy_tailed", heavy_tailed}, NoiseCase{"drifting", drifting},
+                                         NoiseCase{"two_humped", two_humped}, NoiseCase{"rare_hump", rare_hump}),
                          [](const auto& info) { return info.param.name; });
 
 TEST(Stopping, TheForecastOfMoreRunsIsTheFirstThatSettles) {
@@ -137,7 +145,8 @@ TEST(Stopping, TheForecastOfMoreRunsIsTheFirstThatSettles) {
   const size_t pairs = 6 + *more_pairs_needed(ratio, 0.02);
   EXPECT_LT(projected_margin(ratio, pairs, risk_at(pairs)), std::log(1.05));
   EXPECT_GT(projected_margin(ratio, pairs - 2, risk_at(pairs - 2)), std::log(1.05));
-  EXPECT_FALSE(more_pairs_needed({.estimate = 1.0199, .interval = Bounds{0.9, 1.2}, .runs = 6, .standard_error = 0.02}, 0.02));
+  EXPECT_FALSE(
+      more_pairs_needed({.estimate = 1.0199, .interval = Bounds{0.9, 1.2}, .runs = 6, .standard_error = 0.02}, 0.02));
 }
 
 }  // namespace

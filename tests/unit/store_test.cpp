@@ -35,14 +35,16 @@ TEST(Store, AnyEventsComeBackExactly) {
       run.samples.push_back({start, end, index, ~index, bytes % 2 == 0});
     }
     model::Run back;
-    store::pack_events(run, [&](std::string_view kind, const std::string& block) { store::unpack_events(kind, block, back); });
+    store::pack_events(
+        run, [&](std::string_view kind, const std::string& block) { store::unpack_events(kind, block, back); });
     RC_ASSERT(back.ops == run.ops && back.samples == run.samples);
   });
 }
 
 TEST(Store, ASavedRecordingGivesTheSameReport) {
   const model::Recording recording = small_recording();
-  EXPECT_EQ(report::to_json(checked_report(store::load_recording(saved_bytes(recording), "r"))), report::to_json(checked_report(recording)));
+  EXPECT_EQ(report::to_json(checked_report(store::load_recording(saved_bytes(recording), "r"))),
+            report::to_json(checked_report(recording)));
 }
 
 TEST(Store, SummariesCanBeQueried) {
@@ -57,7 +59,8 @@ TEST(Store, SummariesCanBeQueried) {
 TEST(Store, AnIndexOutOfRangeIsRefused) {
   model::Recording recording = small_recording();
   recording.sides[0].runs[0].sites[0].stack = 99;
-  EXPECT_THAT([&] { store::load_recording(saved_bytes(recording), "r.cuwhy"); }, ThrowsMessage<Error>(HasSubstr("r.cuwhy is damaged")));
+  EXPECT_THAT([&] { store::load_recording(saved_bytes(recording), "r.cuwhy"); },
+              ThrowsMessage<Error>(HasSubstr("r.cuwhy is damaged")));
 }
 
 TEST(Store, DamageIsRefusedOrHarmless) {

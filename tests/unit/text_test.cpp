@@ -38,9 +38,11 @@ TEST(Names, LoseTheirSignatureButNotTheirTemplate) {
 }
 
 TEST(Names, ALongTemplateKeepsItsTellingArgument) {
-  EXPECT_EQ(model::short_name("void at::native::vectorized_elementwise_kernel<4, at::native::AUnaryFunctor<float, float, float, "
-                              "at::native::binary_internal::MulFunctor<float> >, std::array<char*, 2ul> >(int, std::array<char*, 2ul>)"),
-            "vectorized_elementwise_kernel<MulFunctor...>");
+  EXPECT_EQ(
+      model::short_name(
+          "void at::native::vectorized_elementwise_kernel<4, at::native::AUnaryFunctor<float, float, float, "
+          "at::native::binary_internal::MulFunctor<float> >, std::array<char*, 2ul> >(int, std::array<char*, 2ul>)"),
+      "vectorized_elementwise_kernel<MulFunctor...>");
 }
 
 TEST(Names, AKernelIsNotALibrarysForTakingItsTypes) {

@@ -39,7 +39,9 @@ TEST(Windows, BehaveAsSetsOfMoments) {
 }
 
 TEST(GpuTime, OverlappingOperationsShareTheirMoments) {
-  const model::Run run{.windows = {{0, 100}}, .op_types = {{}, {}}, .ops = {{.start = 0, .end = 30}, {.start = 10, .end = 20, .type = 1}}};
+  const model::Run run{.windows = {{0, 100}},
+                       .op_types = {{}, {}},
+                       .ops = {{.start = 0, .end = 30}, {.start = 10, .end = 20, .type = 1}}};
   const auto costs = explain::gpu_costs(run);
   EXPECT_EQ(costs[0].shared, 25);
   EXPECT_EQ(costs[1].shared, 5);
@@ -49,7 +51,8 @@ TEST(GpuTime, OverlappingOperationsShareTheirMoments) {
 TEST(GpuTime, SharesAddUpToTheBusyTimeWithinTheSpan) {
   expect_property([](const Pairs& ops, const Pairs& span) {
     model::Run run{.windows = model::Windows(windows_from(span)).list(), .op_types = {{}, {}, {}}};
-    for (const model::Window& op : windows_from(ops)) run.ops.push_back({op.start, op.end, 0, static_cast<uint32_t>(op.end % 3)});
+    for (const model::Window& op : windows_from(ops))
+      run.ops.push_back({op.start, op.end, 0, static_cast<uint32_t>(op.end % 3)});
     std::ranges::sort(run.ops, {}, &model::Op::start);
     double shared = 0;
     for (const explain::GpuCost& cost : explain::gpu_costs(run)) shared += cost.shared;

@@ -133,7 +133,8 @@ TEST(Pairing, FollowsRenamesSignaturesAndTemplates) {
     p.launch({after ? "void tile<64>(float*)" : "void tile<32>(float*)", 30 * kUs});
   }));
   std::map<std::string, std::pair<std::string, std::string>> pairs;
-  for (const model::KernelRow& row : report.kernels) pairs[row.before.value().name] = {row.after.value().name, row.code};
+  for (const model::KernelRow& row : report.kernels)
+    pairs[row.before.value().name] = {row.after.value().name, row.code};
   EXPECT_EQ(pairs, (decltype(pairs){{"old_name(int)", {"ns::renamed(int)", "identical"}},
                                     {"solve(float*, int)", {"solve(Inputs)", "changed"}},
                                     {"void tile<32>(float*)", {"void tile<64>(float*)", "changed"}}}));

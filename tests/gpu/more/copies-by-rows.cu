@@ -9,7 +9,8 @@ int main() {
   CHECK(cudaMallocHost(&host, kCount * sizeof(float)));
   auto* x = zero_array<float>(kCount);
   timed(100, [&](int) {
-    for (size_t at = 0; at < kCount; at += kPiece) CHECK(cudaMemcpy(x + at, host + at, kPiece * sizeof(float), cudaMemcpyHostToDevice));
+    for (size_t at = 0; at < kCount; at += kPiece)
+      CHECK(cudaMemcpy(x + at, host + at, kPiece * sizeof(float), cudaMemcpyHostToDevice));
     consume<<<kCount / 256, 256>>>(x);
   });
 }

@@ -2,7 +2,9 @@
 constexpr unsigned kCount = 1 << 22;
 
 __global__ void prepare(float* x) { x[thread_index()] += 1.f; }
-__global__ void scatter(const float* in, float* out, size_t stride) { out[thread_index() * stride] = in[thread_index()]; }
+__global__ void scatter(const float* in, float* out, size_t stride) {
+  out[thread_index() * stride] = in[thread_index()];
+}
 __global__ void finish(float* x) { x[thread_index()] *= 0.5f; }
 
 int main() {
