@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "model/code.h"
+
+namespace cuwhy::model {
+
+struct BinaryKernel {
+  KernelCode code;
+  uint32_t image = 0;  // which of the file's cubins holds it
+};
+
+// A kernel that the file has as PTX.
+struct PtxKernel {
+  std::string symbol;
+  std::string arch;       // the PTX's target: "sm_80"
+  uint64_t identity = 0;  // of its PTX and what that calls, without names, comments and line information
+};
+
+// The CUDA code in an executable, library, object, fatbin or cubin.
+struct Binary {
+  std::string name;                     // for messages
+  std::vector<std::string> archs;       // with machine code, oldest first, whatever the filter
+  std::vector<std::string> ptx_archs;   // likewise with PTX
+  std::vector<BinaryKernel> kernels;    // one symbol may stand several times for an architecture
+  std::vector<PtxKernel> ptx;
+  std::vector<std::string> problems;    // sentences on what was passed over
+};
+
+}  // namespace cuwhy::model

@@ -1,0 +1,38 @@
+// How two versions of a kernel's machine code differ.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/listing.h"
+#include "model/mix.h"
+
+namespace cuwhy::model {
+
+// `reordered`: the same instructions, in other registers or another order.
+enum class Likeness { identical, reordered, changed };
+
+// A loop and its counterpart, or the code outside all loops.
+struct RegionChange {
+  std::string place;  // "inner loop, solver.cu:12", "loop 2", "outside loops"
+  // The instructions of one iteration of the source's loop, without those of loops inside it. None on the side that
+  // lacks the loop.
+  std::optional<Mix> before, after;
+  // What differs, as in "0 -> 3 global loads and 0 -> 1 store an iteration". Empty if nothing does.
+  std::string summary;
+};
+
+// One line of the aligned diff. An index into a side's listing is -1 where that side has no such instruction.
+struct AlignedRow {
+  int32_t before = -1, after = -1;
+};
+
+struct CodeDiff {
+  Likeness likeness = Likeness::changed;
+  std::vector<RegionChange> regions;  // the one whose change likely costs most comes first
+  // An estimate of what one thread executes on each side, made with the same assumptions on both.
+  Mix executed_before, executed_after;
+};
+
+}  // namespace cuwhy::model
