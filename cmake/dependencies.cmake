@@ -16,6 +16,7 @@ find_package(CLI11 REQUIRED)
 
 cuwhy_find_library(dep::zlib z)
 cuwhy_find_library(dep::zstd zstd Threads::Threads)
+cuwhy_find_library(dep::lz4 lz4)
 cuwhy_find_library(dep::lzma lzma)
 cuwhy_find_library(dep::bz2 bz2)
 cuwhy_find_library(dep::xxhash xxhash)
@@ -40,3 +41,6 @@ if(NOT CUWHY_CUDA_INCLUDE OR NOT CUWHY_CUPTI_INCLUDE)
 endif()
 add_library(dep::cuda_headers INTERFACE IMPORTED GLOBAL)
 target_include_directories(dep::cuda_headers INTERFACE ${CUWHY_CUDA_INCLUDE} ${CUWHY_CUPTI_INCLUDE})
+
+# For the tests. cuwhy itself looks for it when it runs.
+find_program(CUWHY_NVDISASM nvdisasm HINTS ${cuda_roots} ${PROJECT_BINARY_DIR}/nvidia/cu13 PATH_SUFFIXES bin)

@@ -1,6 +1,7 @@
 #include "base/compress.h"
 
 #define ZLIB_CONST
+#include <lz4.h>
 #include <zlib.h>
 #include <zstd.h>
 
@@ -17,6 +18,10 @@ namespace {
 constexpr int kZstdLevel = 6;
 
 [[noreturn]] void fail_too_large(uint64_t limit) { fail("it unpacks to more than the limit of {}", byte_size(limit)); }
+
+void require_filled(size_t size, std::span<char> out) {
+  if (size != out.size()) fail("a compressed block unpacks to {} bytes, not the stated {}", size, out.size());
+}
 
 }  // namespace
 
@@ -36,9 +41,21 @@ std::string zstd_decompress(std::string_view packed, uint64_t limit) {
   if (size == ZSTD_CONTENTSIZE_ERROR || size == ZSTD_CONTENTSIZE_UNKNOWN) fail("a compressed block has no header");
   if (size > limit) fail_too_large(limit);
   std::string bytes(size, '\0');
-  const size_t result = ZSTD_decompress(bytes.data(), bytes.size(), packed.data(), packed.size());
-  if (ZSTD_isError(result) != 0) fail("a compressed block is damaged ({})", ZSTD_getErrorName(result));
+  zstd_fill(packed, bytes);
   return bytes;
+}
+
+void zstd_fill(std::string_view packed, std::span<char> out) {
+  const size_t size = ZSTD_decompress(out.data(), out.size(), packed.data(), packed.size());
+  if (ZSTD_isError(size) != 0) fail("a compressed block is damaged ({})", ZSTD_getErrorName(size));
+  require_filled(size, out);
+}
+
+void lz4_fill(std::string_view packed, std::span<char> out) {
+  if (std::max(packed.size(), out.size()) > LZ4_MAX_INPUT_SIZE) fail_too_large(LZ4_MAX_INPUT_SIZE);
+  const int size = LZ4_decompress_safe(packed.data(), out.data(), packed.size(), out.size());
+  if (size < 0) fail("a compressed block is damaged");
+  require_filled(size, out);
 }
 
 std::string gunzip(std::string_view packed, uint64_t limit) {

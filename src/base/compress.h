@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -11,5 +12,9 @@ std::string zstd_compress(std::string_view bytes);
 // Each throws Error if the data is damaged or would unpack to more than `limit` bytes.
 std::string zstd_decompress(std::string_view packed, uint64_t limit);
 std::string gunzip(std::string_view packed, uint64_t limit);
+
+// Each throws Error unless the data unpacks to exactly the size of `out`. LZ4 data is one bare block.
+void zstd_fill(std::string_view packed, std::span<char> out);
+void lz4_fill(std::string_view packed, std::span<char> out);
 
 }  // namespace cuwhy

@@ -22,12 +22,11 @@ struct PtxKernel {
 
 // The CUDA code in an executable, library, object, fatbin or cubin.
 struct Binary {
-  std::string name;                     // for messages
-  std::vector<std::string> archs;       // with machine code, oldest first, whatever the filter
-  std::vector<std::string> ptx_archs;   // likewise with PTX
-  std::vector<BinaryKernel> kernels;    // one symbol may stand several times for an architecture
-  std::vector<PtxKernel> ptx;
-  std::vector<std::string> problems;    // sentences on what was passed over
+  std::string name;                    // for messages
+  std::vector<std::string> archs;      // with machine code, oldest first, whatever the filter
+  std::vector<std::string> ptx_archs;  // likewise with PTX
+  std::vector<BinaryKernel> kernels;   // one symbol may stand several times for an architecture
+  std::vector<std::string> problems;   // sentences on what was passed over
 };
 
 }  // namespace cuwhy::model
