@@ -132,14 +132,14 @@ class EntryFinder {
         bytes.remove_prefix(static_cast<const char*>(found) - bytes.data());
         bytes.remove_prefix(starts_with_fatbin(bytes) ? add_fatbin(bytes) : 1);
       }
-      release_up_to(bytes.data());
+      release_before(bytes);
     }
   }
 
   uint64_t add_fatbin(std::string_view bytes) {
     try {
       const uint64_t size = read_fatbin(bytes, entries_);
-      release_up_to(bytes.data() + size);
+      release_before(bytes.substr(size));
       return size;
     } catch (const Error& error) {
       fail("in the fatbin at offset {}, {}", bytes.data() - file_.data(), error.what());
@@ -147,9 +147,9 @@ class EntryFinder {
   }
 
   // The walk goes forwards through the file, and gives back what lies behind it in large steps.
-  void release_up_to(const char* place) {
+  void release_before(std::string_view rest) {
     constexpr size_t kStep = 8 << 20;
-    const size_t offset = place - file_.data();
+    const size_t offset = rest.data() - file_.data();
     if (offset >= released_ + kStep) pages_.release(file_.substr(released_, offset - released_));
     if (offset >= released_ + kStep || offset < released_) released_ = offset;
   }

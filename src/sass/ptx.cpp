@@ -103,9 +103,13 @@ class PtxModule {
   }
 
   HashNode describe(const PtxDefinition& definition, std::string canonical) {
+    constexpr size_t kMostTokens = 1 << 26;
     std::vector<std::string_view> tokens;
     PtxLexer lexer(definition.text);
-    for (std::string_view token = lexer.next(); !token.empty(); token = lexer.next()) tokens.push_back(token);
+    for (std::string_view token = lexer.next(); !token.empty(); token = lexer.next()) {
+      if (tokens.size() == kMostTokens) fail("a statement is past the limit of {} words", with_commas(kMostTokens));
+      tokens.push_back(token);
+    }
     PtxScope scope(tokens);
 
     HashNode node;

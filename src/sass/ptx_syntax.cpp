@@ -43,7 +43,7 @@ PtxDefinition take_ptx_statement(std::string_view first, PtxLexer& lexer) {
     braces += static_cast<int>(token == "{") - static_cast<int>(token == "}");
     definition.has_body |= initialised || braces > 0;
     if (braces == 0 && (token == ";" || (token == "}" && !initialised))) {
-      definition.text = {first.data(), token.data() + 1};
+      definition.text = {first.begin(), token.end()};
       return definition;
     }
   }
