@@ -41,6 +41,30 @@ nvcc_fixture(kernels.O0.cubin ${built}/kernels.ptx -cubin -arch=sm_90 -Xptxas -O
 nvcc_fixture(kernels.O0_sm_87.cubin ${built}/kernels.ptx -cubin -arch=sm_87 -Xptxas -O0)
 nvcc_fixture(kernels.capped.cubin ${built}/kernels.ptx -cubin -arch=sm_90 -maxrregcount=100)
 
+# Containers have a folder of their own, which also seeds the fuzzer.
+set(containers ${built}/containers)
+file(MAKE_DIRECTORY ${containers})
+nvcc_fixture(small.ptx ${sources}/small.cu -ptx -arch=compute_80)
+set(targets -gencode=arch=compute_80,code=compute_80 -gencode=arch=compute_80,code=sm_80
+            -gencode=arch=compute_90a,code=sm_90a -gencode=arch=compute_100f,code=sm_100f
+            -gencode=arch=compute_80,code=sm_121)
+nvcc_fixture(containers/plain.fatbin ${built}/small.ptx -fatbin ${targets} --no-compress)
+nvcc_fixture(containers/lz4.fatbin ${built}/small.ptx -fatbin ${targets} -Xfatbin -compress-all --compress-mode=speed)
+nvcc_fixture(containers/zstd.fatbin ${built}/small.ptx -fatbin ${targets} -Xfatbin -compress-all --compress-mode=size)
+nvcc_fixture(containers/ptx.fatbin ${built}/small.ptx -fatbin -arch=compute_80 -code=compute_80 --no-compress)
+nvcc_fixture(containers/lto.fatbin ${sources}/small.cu -fatbin -rdc=true -gencode arch=compute_90,code=lto_90)
+nvcc_fixture(containers/bare.cubin ${built}/small.ptx -cubin -arch=sm_90a)
+nvcc_fixture(containers/an_object_with_a_long_name.o ${sources}/small.cu -c -arch=sm_90 -Xcompiler -fPIC)
+nvcc_fixture(containers/static.a ${containers}/an_object_with_a_long_name.o -lib)
+nvcc_fixture(containers/program ${containers}/an_object_with_a_long_name.o)
+nvcc_fixture(containers/shared.so ${containers}/an_object_with_a_long_name.o -shared -cudart none)
+nvcc_fixture(containers/rdc.o ${sources}/small.cu -dc -arch=sm_90)
+nvcc_fixture(containers/rdc_link.o ${containers}/rdc.o -dlink -arch=sm_90)
+nvcc_fixture(containers/rdc.a ${containers}/rdc_link.o -lib ${containers}/rdc.o)
+nvcc_fixture(containers/rdc_program ${containers}/rdc.o -arch=sm_90)
+
 add_custom_target(sass_fixtures DEPENDS ${outputs})
 add_dependencies(sass_tests sass_fixtures)
 target_compile_definitions(sass_tests PRIVATE CUWHY_SASS_FIXTURES="${built}")
+
+add_subdirectory(${PROJECT_SOURCE_DIR}/tests/fuzz ${PROJECT_BINARY_DIR}/tests/fuzz)  # it starts from these fixtures

@@ -20,6 +20,12 @@ inline std::string fixture(std::string_view source, std::string_view target) {
   return std::string(file.bytes());
 }
 
+// A container of fixtures/small.cu: one of those in CMakeLists.txt, or "cuda12/" and one in cuda12/make.
+inline std::string container_fixture(std::string_view name) {
+  if (!name.starts_with("cuda12/")) return read_file(fmt::format("{}/containers/{}", CUWHY_SASS_FIXTURES, name));
+  return std::string(InputFile(fmt::format("{}/tests/sass/fixtures/{}", CUWHY_SOURCE_DIR, name)).bytes());
+}
+
 inline model::KernelCode kernel_named(const std::vector<model::KernelCode>& kernels, std::string_view name) {
   const auto found = std::ranges::find_if(kernels, [&](const auto& kernel) { return contains(kernel.symbol, name); });
   if (found == kernels.end()) fail("no kernel is called {}", name);
