@@ -21,6 +21,9 @@ struct RegionChange {
   std::optional<Mix> before, after;
   // What differs, as in "0 -> 3 global loads and 0 -> 1 store an iteration". Empty if nothing does.
   std::string summary;
+  bool loop = false;
+  // How often one thread is taken to execute `before` and `after`.
+  double times_before = 0, times_after = 0;
 };
 
 // One line of the aligned diff. An index into a side's listing is -1 where that side has no such instruction.

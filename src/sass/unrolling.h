@@ -1,0 +1,20 @@
+// Recognises copies of one piece of source code by what they compute.
+#pragma once
+
+#include <cstdint>
+
+#include "model/mix.h"
+
+namespace cuwhy::sass {
+
+// The part of a mix that every copy of a loop's body repeats, by opcode: floating-point arithmetic and memory accesses,
+// or integer arithmetic where there are none. The compiler shares addresses and tests between copies.
+model::Mix work_in(const model::Mix& mix);
+
+// How many times `part` goes into `whole`, both from work_in(); 0 if their proportions differ.
+double copies_of(const model::Mix& part, const model::Mix& whole);
+
+// The largest number of copies that both a pass's instructions and its counter's step allow.
+int unroll_factor(const model::Mix& pass, int64_t step);
+
+}  // namespace cuwhy::sass
