@@ -9,7 +9,8 @@
 namespace cuwhy::model {
 
 // How many of each instruction, by mnemonic with its modifiers: "LDG.E.128.CONSTANT". Every way of copying to a
-// register counts as "MOV", and a local access at a computed address gains the modifier "INDEXED".
+// register counts as "MOV", a local access at a computed address gains the modifier "INDEXED", and the branch around a
+// math function's slow path is "BRA.SLOWPATH".
 using Mix = std::map<std::string, double>;
 
 enum class OpClass {

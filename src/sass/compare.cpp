@@ -63,6 +63,10 @@ model::CodeDiff compare_code(const model::Listing& before, const model::Listing&
     if (pair.after) model::add(diff.executed_after, pair.after->iteration, pair.after->times);
   }
   sort_by_cost(diff.regions);
+  // An instruction that moved into a loop or out of it is more than another order.
+  if (diff.likeness == model::Likeness::reordered && !diff.regions[0].summary.empty()) {
+    diff.likeness = model::Likeness::changed;
+  }
   return diff;
 }
 

@@ -25,6 +25,19 @@ bool ends_range_reduction(std::span<const Operation> block) {
   return has("I2F.F64.S64") && has("DMUL") && has("F2F.F32.F64");
 }
 
+// printf and assert are called by name or, from sm_80 on, through an address in constant bank 4.
+bool reports_or_traps(std::span<const Operation> block) {
+  bool loads_address = false;
+  for (const Operation& op : block) {
+    const std::string_view text = op.source->text;
+    loads_address = loads_address || contains(text, "c[0x4]");
+    if (!op.guard.empty()) continue;
+    if (op.mnemonic == "BPT.TRAP" || (is_call(op) && contains_any(text, {"__assertfail", "vprintf"}))) return true;
+    if (loads_address && op.mnemonic.starts_with("CALL.ABS") && op.source->target < 0) return true;
+  }
+  return false;
+}
+
 std::vector<bool> cold_blocks(std::span<const Operation> code, const Flow& flow) {
   const auto code_of = [&](const Block& block) { return code.subspan(block.begin, block.end - block.begin); };
   const bool has_trig = std::ranges::any_of(flow.blocks, [&](const Block& block) {
@@ -33,9 +46,7 @@ std::vector<bool> cold_blocks(std::span<const Operation> code, const Flow& flow)
   std::vector<bool> cold(flow.blocks.size());
   for (int b = 0; b < std::ssize(flow.blocks); ++b) {
     const Block& block = flow.blocks[b];
-    for (const Operation& op : code_of(block)) {
-      if (op.guard.empty() && (op.mnemonic == "BPT.TRAP" || is_rare_call(op))) cold[b] = true;
-    }
+    if (calls_slow_path(code, block) || reports_or_traps(code_of(block))) cold[b] = true;
     // The fallback for a warp that reaches a collective operation in pieces.
     if (const Operation& last = code[block.end - 1]; last.mnemonic.starts_with("BRA.DIV")) {
       for (const int next : block.successors) cold[next] = cold[next] || flow.blocks[next].begin != block.end;
@@ -71,11 +82,14 @@ bool leads_to(const Flow& flow, int from, int to) {
 class BranchGuess {
  public:
   BranchGuess(std::span<const Operation> code, const Flow& flow)
-      : flow_(flow), cold_(cold_blocks(code, flow)), holds_loop_(flow.blocks.size()), ends_(flow.blocks.size()) {
+      : flow_(flow), cold_(cold_blocks(code, flow)), ends_(flow.blocks.size()), length_(flow.blocks.size()) {
+    constexpr double kCallLength = 40;
+    constexpr double kLoopLength = 1000;
     for (int b = static_cast<int>(flow.blocks.size()) - 1; b > 0; --b) {
       const Block& block = flow.blocks[b];
-      holds_loop_[b] = !cold_[b] && (holds_loop_[b] || flow.is_header(b));
-      if (holds_loop_[b]) holds_loop_[block.dominator] = true;
+      for (int i = block.begin; i < block.end; ++i) length_[b] += is_call(code[i]) ? kCallLength : 1;
+      if (flow.is_header(b)) length_[b] += kLoopLength;
+      if (!cold_[b]) length_[block.dominator] += length_[b];
       ends_[b] = block.successors.empty() && block.end - block.begin == 1;
     }
   }
@@ -92,20 +106,27 @@ class BranchGuess {
     if (choices.size() != 2) return choices;
     const auto [first, second] = std::ranges::minmax(choices);
     if (leads_to(flow_, first, second)) return {first};
-    prefer([&](int b) { return holds_loop_[b]; });
+    // A short alternative mostly handles a special case, and a warp that takes both pays for the long one.
+    const double longest = std::max(length_[first], length_[second]);
+    prefer([&](int b) { return 4 * length_[b] > longest; });
     return choices;
   }
 
  private:
   const Flow& flow_;
-  std::vector<bool> cold_, holds_loop_, ends_;
+  std::vector<bool> cold_, ends_;
+  std::vector<double> length_;  // of the code that a block dominates
 };
 
 }  // namespace
 
-bool is_rare_call(const Operation& op) {
-  return is_call(op) &&
-         contains_any(op.source->text, {"slowpath", "mediumpath", "f64_full", "__assertfail", "vprintf"});
+bool is_slow_path_call(const Operation& op) {
+  return is_call(op) && contains_any(op.source->text, {"slowpath", "mediumpath", "f64_full"});
+}
+
+bool calls_slow_path(std::span<const Operation> code, const Block& block) {
+  return std::ranges::any_of(code.subspan(block.begin, block.end - block.begin),
+                             [](const Operation& op) { return op.guard.empty() && is_slow_path_call(op); });
 }
 
 std::vector<double> block_shares(std::span<const Operation> code, const Flow& flow) {

@@ -81,11 +81,20 @@ void reconcile(Region& a, Region& b) {
       a.unrolled = b.unrolled = std::min(a.unrolled, b.unrolled);
     }
   } else if (a.passes == 0 && b.passes == 0 && !a_work.contains("integer")) {
-    const double copies = copies_of(a_work, b_work) * a.unrolled / b.unrolled;
-    const double whole = std::round(std::max(copies, 1 / std::max(copies, 1e-3)));
-    if (copies > 0 && whole >= 2 && std::abs(ratio_apart(copies, 1) - std::log(whole)) < 0.02) {
-      (copies > 1 ? b : a).unrolled *= whole;
-    }
+    // A loop over tiles may count tiles, and does a tile's arithmetic between its barriers.
+    const bool tiled = a_work.contains("BAR") || b_work.contains("BAR");
+    if (!tiled && a.step == a.unrolled && b.step == b.unrolled) return;
+    // What only one side does is the change itself, and says nothing of the number of copies.
+    const auto compared = [&](const model::Mix& work) {
+      if (tiled) return model::only(work, {model::OpClass::fp64, model::OpClass::fp32, model::OpClass::fp16});
+      model::Mix common = work;
+      std::erase_if(common, [&](const auto& op) { return !a_work.contains(op.first) || !b_work.contains(op.first); });
+      return common.size() >= 2 ? common : work;
+    };
+    const double copies = copies_of(compared(a_work), compared(b_work)) * a.unrolled / b.unrolled;
+    if (copies == 0) return;
+    const double ratio = std::max(copies, 1 / copies);
+    if (ratio > 1.5 && ratio_apart(ratio, std::round(ratio)) < 0.02) (copies > 1 ? b : a).unrolled *= std::round(ratio);
   }
 }
 

@@ -46,8 +46,13 @@ void drop_remainders(std::vector<Piece>& pieces, int main, int direction) {
     if (piece.is_loop) {
       const Region& rest = piece.region;
       const bool same_line = rest.line != 0 && rest.line == loop.line && rest.file == loop.file;
-      const double ratio = same_line && !other.empty() ? model::total(work) / model::total(other) : copies;
-      if (ratio < 1.5 * last_loop || rest.line != loop.line || rest.passes > 0 || !rest.inner.empty()) return;
+      // Copies share and fuse instructions, so less likeness will do where lines or counters agree.
+      const bool finer = rest.step > 0 && loop.unrolled > 1 && loop.step * rest.unrolled == rest.step * loop.unrolled;
+      if (rest.unrolled > 1 && rest.unrolled >= loop.unrolled) return;
+      const double ratio = same_line ? copies_of(other, work, 0) : finer ? copies_of(other, work, 0.5) : copies;
+      if (ratio < 1.5 * last_loop || rest.passes > 0 || !rest.inner.empty()) return;
+      // The loops that ptxas itself makes may carry any line of the body.
+      if (rest.line != loop.line && !(finer && direction > 0)) return;
       last_loop = ratio;
       if (loop.unrolled == 1 && !work.contains("integer")) loop.unrolled = std::round(ratio) * rest.unrolled;
       piece.share = 0;
@@ -77,7 +82,10 @@ class RegionFinder {
       const Block& from = flow.blocks[block.dominator];
       const bool optional = block.predecessors.size() == 1 && from.loop == block.loop &&
                             (from.successors.size() > 1 || code_[from.end - 1].opcode == "EXIT");
-      pieces[block.loop + 1].push_back({shares[b], block_region(block, depth), false, optional});
+      const bool skips_slow_path = std::ranges::any_of(
+          block.successors, [&](int next) { return shares[next] == 0 && calls_slow_path(code_, flow.blocks[next]); });
+      Region straight = block_region(block, skips_slow_path, depth);
+      pieces[block.loop + 1].push_back({shares[b], std::move(straight), false, optional});
       if (!flow.is_header(b)) continue;
       Region loop = joined(std::move(pieces[block.loop + 1]), shares[b]);
       describe_loop(flow, block.loop, loop);
@@ -87,12 +95,16 @@ class RegionFinder {
   }
 
  private:
-  Region block_region(const Block& block, int depth) {
+  Region block_region(const Block& block, bool skips_slow_path, int depth) {
     Region region;
     std::map<int, double> calls;
     for (int i = block.begin; i < block.end; ++i) {
       const Operation& op = code_[i];
-      if (op.opcode == "NOP" || (!op.guard.empty() && is_rare_call(op))) continue;
+      if (op.opcode == "NOP") continue;
+      if ((skips_slow_path && i + 1 == block.end) || (!op.guard.empty() && is_slow_path_call(op))) {
+        region.pass["BRA.SLOWPATH"] += 1;
+        continue;
+      }
       const bool calls_function = is_call(op);
       region.pass[op.opcode == "CALL" && !calls_function ? "BRA" : op.counted_as()] += 1;
       if (calls_function && op.source->target >= 0 && op.source->target < std::ssize(code_)) {

@@ -20,7 +20,7 @@ model::Mix work_in(const model::Mix& mix) {
   return work;
 }
 
-double copies_of(const model::Mix& part, const model::Mix& whole) {
+double copies_of(const model::Mix& part, const model::Mix& whole, double least_overlap) {
   const double part_size = model::total(part);
   const double whole_size = model::total(whole);
   if (part_size <= 0 || whole_size <= 0) return 0;
@@ -30,7 +30,7 @@ double copies_of(const model::Mix& part, const model::Mix& whole) {
       overlap += std::min(count / part_size, other->second / whole_size);
     }
   }
-  return overlap >= 0.8 ? whole_size / part_size : 0;
+  return overlap >= least_overlap ? whole_size / part_size : 0;
 }
 
 int unroll_factor(const model::Mix& pass, int64_t step) {

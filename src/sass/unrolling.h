@@ -11,8 +11,8 @@ namespace cuwhy::sass {
 // or integer arithmetic where there are none. The compiler shares addresses and tests between copies.
 model::Mix work_in(const model::Mix& mix);
 
-// How many times `part` goes into `whole`, both from work_in(); 0 if their proportions differ.
-double copies_of(const model::Mix& part, const model::Mix& whole);
+// How many times `part` goes into `whole`, both from work_in(); 0 if their proportions overlap less than so.
+double copies_of(const model::Mix& part, const model::Mix& whole, double least_overlap = 0.8);
 
 // The largest number of copies that both a pass's instructions and its counter's step allow.
 int unroll_factor(const model::Mix& pass, int64_t step);
