@@ -13,6 +13,7 @@ function(cuwhy_tests folder)
 endfunction()
 
 add_subdirectory(sass)
+add_subdirectory(code_diff)
 add_subdirectory(standin)
 add_subdirectory(support)
 add_subdirectory(probe)
