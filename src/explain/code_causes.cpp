@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "base/text.h"
 #include "explain/code_signs.h"
@@ -218,7 +219,7 @@ CodeCause debug_build_cause(const model::KernelCode& before, const model::Kernel
   const double estimate = diff != nullptr ? growth_of(model::cost_of(diff->executed_before, before.arch),
                                                       model::cost_of(diff->executed_after, after.arch))
                                           : growth_of(before.code_bytes, after.code_bytes);
-  CodeCause cause = code_cause("code.debug-build", slower * std::max(slower * estimate, std::log(2.0)),
+  CodeCause cause = code_cause("code.debug-build", slower * std::max(slower * estimate, std::numbers::ln2),
                                after.debug ? "is built without optimisation" : "is no longer a debug build");
   cause.details = {size_detail(before, after)};
   return cause;

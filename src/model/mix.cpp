@@ -84,6 +84,8 @@ OpClass class_of(std::string_view mnemonic) {
   const std::string_view opcode = opcode_of(mnemonic);
   if (opcode.ends_with("MMA")) return OpClass::tensor;
   if (opcode == "HADD2" && has_modifier(mnemonic, "F32")) return OpClass::float_conversion;
+  // Before sm_70, F2F also rounds within one width.
+  if (opcode == "F2F" && contains_any(mnemonic, {"F32.F32", "F64.F64"})) return OpClass::conversion;
   const auto found = opcode_classes().find(opcode);
   return found == opcode_classes().end() ? OpClass::integer : found->second;
 }

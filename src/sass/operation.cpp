@@ -27,12 +27,12 @@ std::optional<int64_t> small_integer_in_halves(std::string_view high, std::strin
 void unify_moves(Operation& op) {
   auto& operands = op.operands;
   const bool times_zero = operands.size() >= 4 && (operands[1] == "RZ" || operands[1] == "-RZ") && operands[2] == "RZ";
+  const bool clears_pair = op.opcode == "CS2R" && operands.size() == 2 && operands[1] == "SRZ";
   if (op.opcode == "HFMA2" && times_zero && operands.size() == 5) {
     op.constant = small_integer_in_halves(operands[3], operands[4]);
   } else if (op.opcode == "IMAD" && times_zero && operands.size() == 4) {
     operands = {operands[0], operands[3]};
-  } else if (op.opcode != "MOV" && op.opcode != "UMOV" && op.opcode != "MOV32I" &&
-             !(op.opcode == "CS2R" && operands.size() == 2 && operands[1] == "SRZ")) {
+  } else if (op.opcode != "MOV" && op.opcode != "UMOV" && op.opcode != "MOV32I" && !clears_pair) {
     return;
   }
   op.mnemonic = op.opcode = "MOV";

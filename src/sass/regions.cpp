@@ -52,7 +52,7 @@ void drop_remainders(std::vector<Piece>& pieces, int main, int direction) {
       const double ratio = same_line ? copies_of(other, work, 0) : finer ? copies_of(other, work, 0.5) : copies;
       if (ratio < 1.5 * last_loop || rest.passes > 0 || !rest.inner.empty()) return;
       // The loops that ptxas itself makes may carry any line of the body.
-      if (rest.line != loop.line && !(finer && direction > 0)) return;
+      if (rest.line != loop.line && (!finer || direction < 0)) return;
       last_loop = ratio;
       if (loop.unrolled == 1 && !work.contains("integer")) loop.unrolled = std::round(ratio) * rest.unrolled;
       piece.share = 0;
