@@ -7,7 +7,7 @@ CMAKE_FLAGS ?=
 
 # $(call configure,PACKAGE GROUPS,CMAKE FLAGS). A folder that exists keeps its generator.
 define configure
-	@$(if $(filter no,$(DEPS)),true,scripts/install-deps $(1))
+	@$(if $(filter no,$(DEPS)),true,scripts/install-deps $(1) && scripts/fetch-nvdisasm $(BUILD))
 	@cmake -S . -B $(BUILD) $(if $(wildcard $(BUILD)/CMakeCache.txt),,-G Ninja) --log-level=WARNING $(2) $(CMAKE_FLAGS)
 endef
 

@@ -2,28 +2,46 @@
 
 #include "base/error.h"
 #include "cli/command.h"
+#include "cli/focusing.h"
+#include "cli/inputs.h"
 #include "cli/output.h"
 #include "explain/explain.h"
-#include "store/recording_file.h"
+#include "investigate/binaries.h"
+#include "investigate/recordings.h"
 
 namespace cuwhy::cli {
 namespace {
 
-model::Recording saved_run(const InputFile& file) {
-  model::Recording recording = store::load_recording(file.bytes(), file.name());
-  if (recording.sides.size() == 1) {
-    fail("{} holds one side only. Name a second recording to compare it with, or use `cuwhy show`", file.name());
+struct DiffRequest {
+  std::string before, after;
+  bool redact = false;
+  explain::Focus focus;
+  Judging judging;
+  Output output;
+};
+
+model::Recording alone(const InputFile& file, const DiffRequest& request) {
+  model::Recording recording = open_recording(file, request.focus, request.redact);
+  const auto& pairs = request.focus.pairs;
+  if (recording.sides.size() == 2) {
+    recording.pairs.insert(recording.pairs.begin(), pairs.begin(), pairs.end());
+    return recording;
   }
-  return recording;
+  if (pairs.size() != 1) {
+    fail(
+        "{} holds one side only. Name a second recording to compare it with, give one --pair of its kernels, or use "
+        "`cuwhy show`",
+        file.name());
+  }
+  return explain::kernels_as_sides(recording, pairs[0]);
 }
 
-model::Recording one_side(const InputFile& file) {
-  model::Recording recording = store::load_recording(file.bytes(), file.name());
-  if (recording.sides.size() > 1) fail("{} already holds two sides. Give it to `cuwhy diff` alone", file.name());
-  return recording;
-}
-
-model::Recording joined(const InputFile& first, const InputFile& second) {
+model::Recording joined(const InputFile& first, const InputFile& second, const DiffRequest& request) {
+  const auto one_side = [&](const InputFile& file) {
+    model::Recording recording = open_recording(file, request.focus, request.redact);
+    if (recording.sides.size() > 1) fail("{} already holds two sides. Give it to `cuwhy diff` alone", file.name());
+    return recording;
+  };
   model::Recording both = one_side(first);
   model::Recording after = one_side(second);
   if (both.range != after.range) {
@@ -32,35 +50,49 @@ model::Recording joined(const InputFile& first, const InputFile& second) {
          second.name(), scope(after.range));
   }
   both.sides.push_back(std::move(after.sides[0]));
+  both.pairs = request.focus.pairs;
   return both;
+}
+
+model::Report compare_files(const DiffRequest& request) {
+  const InputFile first(request.before);
+  std::optional<InputFile> other;
+  const InputFile& second = request.after.empty() ? first : other.emplace(request.after);
+  const InputKind kind = kind_of(first);
+  if (kind != kind_of(second))
+    fail("of {} and {}, one is a recording and one a binary. Compare two of a kind", first.name(), second.name());
+  if (kind == InputKind::recording) {
+    model::Recording recording = other ? joined(first, second, request) : alone(first, request);
+    recording.threshold = request.judging.threshold().value_or(recording.threshold);
+    return investigate::explain_recording(recording, request.focus);
+  }
+  if (!other && request.focus.pairs.empty()) {
+    fail("{} is one binary. Name a second to compare it with, give a --pair of its kernels, or use `cuwhy show`",
+         first.name());
+  }
+  if (request.redact) fail("--redact is for recordings: a report on binaries is all about their code");
+  return investigate::diff_binaries(first, second, request.focus);
 }
 
 }  // namespace
 
 Action define_diff(CLI::App& options, const Trailing& /*trailing*/) {
-  struct Request {
-    std::string before, after;
-    bool redact = false;
-    Judging judging;
-    Output output;
-  };
-  const auto request = std::make_shared<Request>();
-  options.add_option("BEFORE", request->before, "A recording; alone, one saved by `cuwhy run -o`")
+  const auto request = std::make_shared<DiffRequest>();
+  options.add_option("BEFORE", request->before, "A recording or a binary; alone, a recording from `cuwhy run -o`")
       ->required()
       ->type_name("");
-  options.add_option("AFTER", request->after, "The recording to compare it with")->type_name("");
+  options.add_option("AFTER", request->after, "The recording or binary to compare it with")->type_name("");
+  add_kernel_options(options, request->focus);
+  add_pair_option(options, request->focus);
+  add_arch_option(options, request->focus);
   options.add_flag("--redact", request->redact, "Leave commands, paths and kernel code out of the report");
   request->judging.add_options(options);
   request->output.add_options(options);
 
   return [request] {
     request->output.check({request->before, request->after});
-    const InputFile first(request->before);
-    model::Recording recording = request->after.empty() ? saved_run(first) : joined(first, InputFile(request->after));
-    recording.threshold = request->judging.threshold().value_or(recording.threshold);
-    if (request->redact) model::redact(recording);
-    const model::Report report = explain::compare(recording);
-    request->output.write(report);
+    const model::Report report = compare_files(*request);
+    request->output.write(report, request->focus.narrow());
     return request->judging.exit_status(report.verdict);
   };
 }

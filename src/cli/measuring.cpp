@@ -66,7 +66,7 @@ void Measuring::add_options(CLI::App& options, bool needs_file) {
 
 void Measuring::perform(const Output& output,
                         const std::function<model::Recording(const investigate::Progress&)>& measure,
-                        const std::function<void(const model::Recording&)>& report) const {
+                        const std::function<void(model::Recording&)>& report) const {
   if (file_ == "-") fail("a recording cannot go to standard output. Give -o a file");
   if (!file_.empty()) require_writable(file_);
   output.check({file_});

@@ -21,7 +21,7 @@ class Measuring {
 
   // Measures, saves and reports. Neither a report nor a recording is lost because the other could not be written.
   void perform(const Output& output, const std::function<model::Recording(const investigate::Progress&)>& measure,
-               const std::function<void(const model::Recording&)>& report) const;
+               const std::function<void(model::Recording&)>& report) const;
 
  private:
   investigate::RunOptions run_;

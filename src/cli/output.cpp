@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/process.h"
 #include "base/text.h"
 
 namespace cuwhy::cli {
@@ -62,10 +63,10 @@ void Output::check(const std::vector<std::string>& others) const {
   }
 }
 
-report::Terminal Output::terminal() const {
+report::Terminal Output::terminal(bool everything) const {
   const char* no_colour = std::getenv("NO_COLOR");
   const char* type = std::getenv("TERM");
-  report::Terminal terminal{.everything = everything_};
+  report::Terminal terminal{.everything = everything || everything_};
   terminal.colour = ::isatty(STDOUT_FILENO) != 0 && (no_colour == nullptr || *no_colour == 0) &&
                     (type == nullptr || std::strcmp(type, "dumb") != 0);
   if (winsize size{}; ::ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0) {
@@ -75,6 +76,7 @@ report::Terminal Output::terminal() const {
 }
 
 void Output::put(const std::string& path, const std::string& text) {
+  throw_if_interrupted();
   if (path != "-") return write_file(path, text);
   if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
     fail("cannot write to standard output: {}", std::strerror(errno));

@@ -16,15 +16,16 @@ class Output {
   // Fails before any work is spent if an output could not be written, or would replace one of `others`.
   void check(const std::vector<std::string>& others = {}) const;
 
+  // `everything` lifts the limit of one screen, as --all does.
   template <class Result>
-  void write(const Result& result) const {
-    if (json_ != "-" && markdown_ != "-") put("-", report::to_terminal(result, terminal()));
+  void write(const Result& result, bool everything = false) const {
+    if (json_ != "-" && markdown_ != "-") put("-", report::to_terminal(result, terminal(everything)));
     if (!json_.empty()) put(json_, report::to_json(result));
     if (!markdown_.empty()) put(markdown_, report::to_markdown(result));
   }
 
  private:
-  report::Terminal terminal() const;
+  report::Terminal terminal(bool everything) const;
   static void put(const std::string& path, const std::string& text);
 
   std::string json_, markdown_;

@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "cli/command.h"
 #include "cli/measuring.h"
-#include "explain/explain.h"
+#include "investigate/recordings.h"
 
 namespace cuwhy::cli {
 
@@ -30,7 +30,7 @@ Action define_record(CLI::App& options, const Trailing& trailing) {
         [&](const auto& progress) {
           return measure_one(trailing, request->runs, request->measuring.run_options(), progress);
         },
-        [&](const model::Recording& recording) { request->output.write(explain::overview(recording)); });
+        [&](model::Recording& recording) { request->output.write(investigate::show_recording(recording, {})); });
     return 0;
   };
 }

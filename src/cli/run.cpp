@@ -1,8 +1,9 @@
 #include <memory>
 
 #include "cli/command.h"
+#include "cli/focusing.h"
 #include "cli/measuring.h"
-#include "explain/explain.h"
+#include "investigate/recordings.h"
 
 namespace cuwhy::cli {
 
@@ -10,6 +11,7 @@ Action define_run(CLI::App& options, const Trailing& /*trailing*/) {
   struct Request {
     std::string before, after;
     investigate::CompareOptions compare;
+    explain::Focus focus;
     Measuring measuring;
     Judging judging;
     Output output;
@@ -24,6 +26,8 @@ Action define_run(CLI::App& options, const Trailing& /*trailing*/) {
   options.add_option("--budget", request->compare.budget_seconds, "Make no optional run after this time (default 150)")
       ->type_name("SECONDS")
       ->check(above_zero());
+  add_kernel_options(options, request->focus);
+  add_pair_option(options, request->focus);
   request->judging.add_options(options);
   request->output.add_options(options);
   options.footer(
@@ -33,13 +37,14 @@ Action define_run(CLI::App& options, const Trailing& /*trailing*/) {
   return [request] {
     request->compare.run = request->measuring.run_options();
     request->compare.threshold = request->judging.threshold().value_or(model::kDefaultThreshold);
+    request->compare.pairs = request->focus.pairs;
     int status = 0;
     request->measuring.perform(
         request->output,
         [&](const auto& progress) { return measure_both(request->before, request->after, request->compare, progress); },
-        [&](const model::Recording& recording) {
-          const model::Report report = explain::compare(recording);
-          request->output.write(report);
+        [&](model::Recording& recording) {
+          const model::Report report = investigate::explain_recording(recording, request->focus);
+          request->output.write(report, request->focus.narrow());
           status = request->judging.exit_status(report.verdict);
         });
     return status;

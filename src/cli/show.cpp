@@ -1,9 +1,12 @@
 #include <memory>
 
+#include "base/error.h"
 #include "cli/command.h"
+#include "cli/focusing.h"
+#include "cli/inputs.h"
 #include "cli/output.h"
-#include "explain/explain.h"
-#include "store/recording_file.h"
+#include "investigate/binaries.h"
+#include "investigate/recordings.h"
 
 namespace cuwhy::cli {
 
@@ -11,19 +14,29 @@ Action define_show(CLI::App& options, const Trailing& /*trailing*/) {
   struct Request {
     std::string file;
     bool redact = false;
+    explain::Focus focus;
     Output output;
   };
   const auto request = std::make_shared<Request>();
-  options.add_option("FILE", request->file, "A recording")->required()->type_name("");
+  options.add_option("FILE", request->file, "A recording or a binary")->required()->type_name("");
+  add_kernel_options(options, request->focus);
+  add_arch_option(options, request->focus);
   options.add_flag("--redact", request->redact, "Leave commands, paths and kernel code out of the report");
   request->output.add_options(options);
 
   return [request] {
     request->output.check({request->file});
     const InputFile file(request->file);
-    model::Recording recording = store::load_recording(file.bytes(), file.name());
-    if (request->redact) model::redact(recording);
-    request->output.write(explain::overview(recording));
+    const explain::Focus& focus = request->focus;
+    if (kind_of(file) == InputKind::binary) {
+      if (request->redact) fail("--redact is for recordings: a report on a binary is all about its code");
+      request->output.write(investigate::show_binary(file, focus), focus.narrow());
+    } else {
+      if (focus.sass)
+        fail("`show --sass` is for binaries. For a recording, `cuwhy diff --sass` shows the code that changed");
+      model::Recording recording = open_recording(file, focus, request->redact);
+      request->output.write(investigate::show_recording(recording, focus), focus.narrow());
+    }
     return 0;
   };
 }

@@ -48,7 +48,7 @@ class TransferRule {
 
     if (kind_ == OpKind::to_host && small && reads_values()) {
       shares_.host[{Doing::wait}] += take_all();
-    } else if (in_pieces || small) {
+    } else if (in_pieces || small || (recounted && !repinned && !resized)) {
       findings.push_back(finding("transfer.count", take_all()));
     } else if (repinned) {
       // At the old rate, the change in volume would have cost this much.
@@ -57,8 +57,6 @@ class TransferRule {
       if (by_volume != 0) findings.push_back(finding("transfer.volume", by_volume));
     } else if (resized) {
       findings.push_back(finding("transfer.volume", take_all()));
-    } else if (recounted) {
-      findings.push_back(finding("transfer.count", take_all()));
     }
   }
 

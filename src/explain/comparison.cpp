@@ -7,11 +7,12 @@
 
 namespace cuwhy::explain {
 
-Comparison::Comparison(const model::Side& first, const model::Side& second, bool paired)
-    : before(first),
-      after(second),
-      groups(pair_kernels(before, after, paired)),
-      host_code(host_code_change(before, after)) {}
+Comparison::Comparison(const model::Recording& recording)
+    : before(recording.sides.at(kBefore)),
+      after(recording.sides.at(kAfter)),
+      groups(pair_kernels(before, after, recording)),
+      host_code(host_code_change(before, after)),
+      studies(recording.studies) {}
 
 bool Comparison::moved_to_host(const KernelGroup& group) const {
   if (!group.one_sided() || !host_code.clear || host_code.blocked) return false;

@@ -12,13 +12,14 @@ namespace cuwhy::explain {
 
 // The facts that every rule starts from.
 struct Comparison {
-  Comparison(const model::Side& first, const model::Side& second, bool paired);
+  explicit Comparison(const model::Recording& recording);
   Comparison(const Comparison&) = delete;
   Comparison& operator=(const Comparison&) = delete;
 
   SideView before, after;
   std::vector<KernelGroup> groups;
   HostCodeChange host_code;
+  const model::CodeStudies& studies;
 
   const SideView& side(size_t index) const { return index == kBefore ? before : after; }
   // The side on which something that changed the span by `time` costs more.

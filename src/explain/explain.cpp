@@ -2,17 +2,18 @@
 
 #include "explain/causes.h"
 #include "explain/notes.h"
+#include "explain/resources.h"
 #include "explain/work.h"
 #include "stats/stopping.h"
 
 namespace cuwhy::explain {
 namespace {
 
-constexpr std::array<Rule, 17> kRules{
-    explain_other_device,   explain_fallback,     explain_page_faults, explain_transfers,  explain_graphs,
-    explain_library_choice, explain_launch_count, explain_launch_size, explain_gpu_state,  explain_kernels,
-    explain_overlap,        explain_allocation,   explain_waits,       explain_slow_calls, explain_startup,
-    explain_host_code,      explain_settings,
+constexpr std::array<Rule, 18> kRules{
+    explain_other_device,   explain_fallback,     explain_page_faults, explain_transfers,   explain_graphs,
+    explain_library_choice, explain_launch_count, explain_waves,       explain_launch_size, explain_gpu_state,
+    explain_kernels,        explain_overlap,      explain_allocation,  explain_waits,       explain_slow_calls,
+    explain_startup,        explain_host_code,    explain_settings,
 };
 
 // A smaller part of the change is within what tracing distorts, and stays unexplained.
@@ -34,6 +35,8 @@ std::vector<model::KernelRow> kernel_rows(const Comparison& comparison) {
       if (i < before.size()) row.before = before[i]->total();
       if (i < after.size()) row.after = after[i]->total();
       if (!group.one_sided()) row.ratio = reported(group.ratio);
+      if (i == 0 && group.code == CodeChange::changed && !group.one_sided())
+        add_study(find_study(comparison.studies, *row.before->code, *row.after->code), row);
     }
     ++number;
   }
@@ -72,8 +75,7 @@ void add_findings(const Comparison& comparison, WorkCheck& work, model::Report& 
   for (model::Finding& finding : findings) {
     finding.share = finding.time / change;
     *report.unexplained -= *finding.share;
-    if (finding.time < 0 && finding.evidence == model::Evidence::measured && !finding.voids_comparison())
-      finding.next.clear();  // a gain needs no mending
+    if (finding.time < 0 && !finding.voids_comparison()) finding.next.clear();  // a gain needs no mending
   }
   std::ranges::stable_sort(findings, std::greater(), [](const model::Finding& finding) {
     return finding.voids_comparison() ? HUGE_VAL : *finding.share;
@@ -91,14 +93,36 @@ stats::Ratio span_ratio(const model::Side& before, const model::Side& after, boo
                 : stats::unpaired_ratio(first, second, stats::kRisk);
 }
 
-bool work_differs(const model::Side& before, const model::Side& after) {
-  return check_work(Comparison(before, after, true), model::kDefaultThreshold).work == model::Work::different;
+bool work_differs(const model::Recording& recording) {
+  return check_work(Comparison(recording), recording.threshold).work == model::Work::different;
+}
+
+CodePairs changed_code(const model::Recording& recording) {
+  const Comparison comparison(recording);
+  CodePairs pairs;
+  for (const KernelGroup& group : comparison.groups) {
+    // Where a library chose other kernels, their instructions explain nothing.
+    if (group.one_sided() || group.code != CodeChange::changed ||
+        (!group.library().empty() && group.before().name != group.after().name))
+      continue;
+    pairs.emplace_back(*group.before().total().code, *group.after().total().code);
+  }
+  return pairs;
+}
+
+std::vector<model::KernelCode> costliest_code(const model::Side& side) {
+  std::vector<model::KernelCode> code;
+  if (side.traced_runs().empty()) return code;
+  for (const model::KernelTotal& kernel : kernel_totals(side, *side.traced_runs()[0])) {
+    if (kernel.code) code.push_back(*kernel.code);
+  }
+  return code;
 }
 
 model::Report compare(const model::Recording& recording) {
   const model::Side& before = recording.sides.at(kBefore);
   const model::Side& after = recording.sides.at(kAfter);
-  const Comparison comparison(before, after, recording.paired);
+  const Comparison comparison(recording);
   const stats::Ratio ratio = span_ratio(before, after, recording.paired);
   WorkCheck work = check_work(comparison, recording.threshold);
   model::Report report{.verdict = verdict_of(stats::judge(ratio, recording.threshold)),

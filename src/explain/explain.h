@@ -14,6 +14,15 @@ model::Overview overview(const model::Recording& recording);
 
 // For the stopping rule, which asks between runs.
 stats::Ratio span_ratio(const model::Side& before, const model::Side& after, bool paired);
-bool work_differs(const model::Side& before, const model::Side& after);
+bool work_differs(const model::Recording& recording);
+
+// The code that an explanation wants disassembled, what matters most first: of two sides, each kernel that changed;
+// of one side, its kernels, since it is not yet known which will change.
+using CodePairs = std::vector<std::pair<model::KernelCode, model::KernelCode>>;
+CodePairs changed_code(const model::Recording& recording);
+std::vector<model::KernelCode> costliest_code(const model::Side& side);
+
+// Two kernels of a one-sided recording as a recording of their own, which compares their time for a launch.
+model::Recording kernels_as_sides(const model::Recording& recording, const model::HandPair& pair);
 
 }  // namespace cuwhy::explain

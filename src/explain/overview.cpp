@@ -8,9 +8,9 @@
 namespace cuwhy::explain {
 namespace {
 
-model::Overview::TracedRun traced_run(const model::Run& run, size_t side) {
+model::Overview::TracedRun traced_run(const model::Side& evidence, const model::Run& run, size_t side) {
   model::Overview::TracedRun traced{
-      .side = side, .pass = run.pass, .span = run.span, .kernels = kernel_totals(run), .ranges = run.ranges};
+      .side = side, .pass = run.pass, .span = run.span, .kernels = kernel_totals(evidence, run), .ranges = run.ranges};
   std::vector<model::RangeTotal*> by_site;
   by_site.reserve(run.sites.size());
   for (const model::Site& site : run.sites) by_site.push_back(&traced.calls[site.api]);
@@ -30,7 +30,7 @@ model::Overview overview(const model::Recording& recording) {
     const std::string lead = recording.sides.size() == 1 ? "" : index == kBefore ? "Before: " : "After: ";
     result.sides.push_back(side.summary());
     for (const model::Pass pass : {model::Pass::timeline, model::Pass::detail}) {
-      for (const model::Run* run : side.side.runs_of(pass)) result.runs.push_back(traced_run(*run, index));
+      for (const model::Run* run : side.side.runs_of(pass)) result.runs.push_back(traced_run(side.side, *run, index));
     }
     for (LaunchFailure& failure : launch_failures(side)) {
       failure.finding.summary.insert(0, lead);

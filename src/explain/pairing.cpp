@@ -33,9 +33,14 @@ class Pairing {
   }
 
   // From the surest sign to the weakest.
-  std::vector<Members> pair() {
+  std::vector<Members> pair(const std::vector<model::HandPair>& by_hand) {
     const auto one_each = [](const Members& members) { return members[0].size() == 1 && members[1].size() == 1; };
     const auto any = [](const Members&) { return true; };
+    for (const model::HandPair& pair : by_hand) {
+      const std::array names{resolve_kernel(pair.before, sides_[kBefore]->kernel_names(), "the before side"),
+                             resolve_kernel(pair.after, sides_[kAfter]->kernel_names(), "the after side")};
+      group_by([&](const KernelView& kernel, size_t side) { return kernel.name == names[side] ? "by hand" : ""; }, any);
+    }
     group_by([](const KernelView& kernel, size_t) { return kernel.name; }, any);
     group_by([](const KernelView& kernel, size_t) { return fmt::format("{}", fmt::join(kernel.identities(), " ")); },
              any);
@@ -153,8 +158,9 @@ std::string KernelGroup::library() const {
   return costliest().library;
 }
 
-std::vector<KernelGroup> pair_kernels(const SideView& before, const SideView& after, bool paired) {
-  const std::vector<Members> pairs = Pairing(before, after).pair();
+std::vector<KernelGroup> pair_kernels(const SideView& before, const SideView& after,
+                                      const model::Recording& recording) {
+  const std::vector<Members> pairs = Pairing(before, after).pair(recording.pairs);
   std::vector<KernelGroup> groups;
   for (const Members& members : pairs) {
     KernelGroup& group = groups.emplace_back(KernelGroup{.kernels = members, .code = code_change(members)});
@@ -168,7 +174,7 @@ std::vector<KernelGroup> pair_kernels(const SideView& before, const SideView& af
     }
     // Bonferroni's correction: the chance that any kernel's interval misses is 1%.
     const std::array runs{before.traced.size(), after.traced.size()};
-    judge_time(group, runs, paired && runs[0] == runs[1], stats::kRisk / pairs.size());
+    judge_time(group, runs, recording.paired && runs[0] == runs[1], stats::kRisk / pairs.size());
   }
   std::ranges::stable_sort(groups, std::greater(), [](const KernelGroup& group) {
     return std::abs(group.cost[kAfter].time - group.cost[kBefore].time);

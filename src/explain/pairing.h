@@ -36,6 +36,6 @@ struct KernelGroup {
 };
 
 // Every kernel of both sides is in exactly one group. The groups whose time changed most come first.
-std::vector<KernelGroup> pair_kernels(const SideView& before, const SideView& after, bool paired);
+std::vector<KernelGroup> pair_kernels(const SideView& before, const SideView& after, const model::Recording& recording);
 
 }  // namespace cuwhy::explain

@@ -69,6 +69,17 @@ void find_fault_times(Kernels& kernels, const model::Run& run) {
   }
 }
 
+void attach_code(Kernels& kernels, const model::Side& side) {
+  for (const model::KernelCode& code : side.code) {
+    if (const auto kernel = kernels.find(model::demangle(code.symbol)); kernel != kernels.end())
+      kernel->second.code.push_back(&code);
+  }
+  for (auto& [name, kernel] : kernels) {
+    if (const auto known = side.occupancy.find(kernel.shape()); known != side.occupancy.end())
+      kernel.occupancy = known->second;
+  }
+}
+
 void find_libraries(SideView& view) {
   for (auto& [name, kernel] : view.kernels) kernel.library = model::library_of_kernel(name);
   if (view.detail == nullptr) return;
@@ -94,7 +105,13 @@ std::set<uint64_t> KernelView::identities() const {
 }
 
 model::KernelTotal KernelView::total() const {
-  return {name, symbol, static_cast<uint64_t>(std::llround(cost.count)), std::llround(cost.time), shape()};
+  model::KernelTotal result{
+      name,         symbol,   static_cast<uint64_t>(std::llround(cost.count)), std::llround(cost.time), shape(),
+      std::nullopt, occupancy};
+  // Of several versions under one name, a launch tells only its register count.
+  const auto version = std::ranges::find(code, result.shape.registers, &model::KernelCode::registers);
+  if (!code.empty()) result.code = **(version != code.end() ? version : code.begin());
+  return result;
 }
 
 SideView::SideView(const model::Side& evidence)
@@ -125,10 +142,7 @@ SideView::SideView(const model::Side& evidence)
     for (const model::Op& op : traced[0]->ops) used.insert(op.stream);
     streams = used.size();
   }
-  for (const model::KernelCode& code : side.code) {
-    if (const auto kernel = kernels.find(model::demangle(code.symbol)); kernel != kernels.end())
-      kernel->second.code.push_back(&code);
-  }
+  attach_code(kernels, side);
   find_libraries(*this);
   if (detail == nullptr) return;
   host = host_time(*detail);
@@ -136,6 +150,13 @@ SideView::SideView(const model::Side& evidence)
   // A site that allocates in a loop holds one buffer at a time as likely as not.
   for (const model::Allocations& made : detail->allocations)
     allocated_bytes += 1.0 * made.bytes / std::max<uint64_t>(made.count, 1);
+}
+
+std::vector<KernelName> SideView::kernel_names() const {
+  std::vector<KernelName> names;
+  names.reserve(kernels.size());
+  for (const auto& [name, kernel] : kernels) names.push_back({name, kernel.symbol});
+  return names;
 }
 
 CopyView SideView::copy(model::OpKind kind) const {
@@ -168,13 +189,14 @@ std::vector<double> clock_spans(const model::Side& side) {
   return spans;
 }
 
-std::vector<model::KernelTotal> kernel_totals(const model::Run& run) {
+std::vector<model::KernelTotal> kernel_totals(const model::Side& side, const model::Run& run) {
   Kernels kernels;
   const std::vector<GpuCost> costs = gpu_costs(run);
   for (size_t i = 0; i < costs.size(); ++i) {
     if (run.op_types[i].kind == model::OpKind::kernel && costs[i].count > 0)
       add_kernel(kernels, run.op_types[i], costs[i], 0, 1);
   }
+  attach_code(kernels, side);
   std::vector<model::KernelTotal> totals;
   for (const auto& [name, kernel] : kernels) totals.push_back(kernel.total());
   std::ranges::stable_sort(totals, std::greater(), &model::KernelTotal::total);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "explain/callers.h"
+#include "explain/focus.h"
 #include "explain/gpu_time.h"
 #include "explain/host_time.h"
 #include "model/recording.h"
@@ -24,8 +25,9 @@ struct KernelView {
   double in_graphs = 0;   // launches
   double fault_time = 0;  // while it ran and managed memory faulted, in the detail run
   std::vector<const model::KernelCode*> code;
-  std::string library;  // that owns or launches it, if any
-  std::string follows;  // the kernel that most often runs just before it
+  std::optional<model::Occupancy> occupancy;  // in its usual shape
+  std::string library;                        // that owns or launches it, if any
+  std::string follows;                        // the kernel that most often runs just before it
 
   const model::Shape& shape() const;  // the one that it spends most time in
   std::set<uint64_t> identities() const;
@@ -56,6 +58,7 @@ struct SideView {
   HostTime host;
   Callers callers;
 
+  std::vector<KernelName> kernel_names() const;
   CopyView copy(model::OpKind kind) const;
   const model::Device* device() const;  // the first that it used, or null
   bool saw_everything() const;
@@ -64,7 +67,7 @@ struct SideView {
 
 std::vector<double> clock_spans(const model::Side& side);
 
-// The kernels of one run, costliest first.
-std::vector<model::KernelTotal> kernel_totals(const model::Run& run);
+// The kernels of one of a side's runs, costliest first.
+std::vector<model::KernelTotal> kernel_totals(const model::Side& side, const model::Run& run);
 
 }  // namespace cuwhy::explain

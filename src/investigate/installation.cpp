@@ -20,6 +20,8 @@ std::string variable(const char* name) {
   return value != nullptr ? value : "";
 }
 
+fs::path own_prefix() { return fs::read_symlink("/proc/self/exe").parent_path().parent_path(); }
+
 bool is_there(const fs::path& path) {
   std::error_code ignored;
   return fs::exists(path, ignored);
@@ -50,9 +52,8 @@ std::vector<fs::path> library_folders() {
 }  // namespace
 
 fs::path find_probe() {
-  const fs::path prefix = fs::read_symlink("/proc/self/exe").parent_path().parent_path();
   const std::string given = variable("CUWHY_PROBE");
-  const fs::path probe = given.empty() ? prefix / "lib" / "libcuwhy_probe.so" : fs::path(given);
+  const fs::path probe = given.empty() ? own_prefix() / "lib" / "libcuwhy_probe.so" : fs::path(given);
   if (!is_there(probe)) {
     fail("the probe {} is missing. Keep cuwhy's bin and lib folders side by side, or set CUWHY_PROBE", probe.string());
   }
@@ -85,6 +86,18 @@ fs::path find_cupti() {
       const fs::path library = folder / fmt::format("libcupti.so.{}", major);
       if (is_there(library)) return fs::absolute(library);
     }
+  }
+  return {};
+}
+
+fs::path find_nvdisasm() {
+  if (const std::string given = variable("CUWHY_NVDISASM"); !given.empty())
+    return is_there(given) ? fs::absolute(given) : fs::path();
+  if (fs::path found = find_in_path("nvdisasm"); !found.empty()) return found;
+  std::vector<fs::path> roots = toolkit_roots();
+  roots.push_back(own_prefix() / "nvidia/cu13");
+  for (const fs::path& root : roots) {
+    if (is_there(root / "bin/nvdisasm")) return root / "bin/nvdisasm";
   }
   return {};
 }

@@ -17,6 +17,13 @@ std::vector<fs::path> toolkit_roots();
 // CUWHY_CUPTI, or else the first CUPTI that is not newer than the driver. Empty if there is none.
 fs::path find_cupti();
 
+// CUWHY_NVDISASM, or else the first in PATH, a toolkit or cuwhy's own folder. Empty if there is none.
+fs::path find_nvdisasm();
+constexpr const char* kNoNvdisasm =
+    "nvdisasm was not found, so kernels are compared by identity and resources only. Install it with the CUDA toolkit "
+    "or "
+    "`pip install nvidia-cuda-nvdisasm`, or set CUWHY_NVDISASM to its path.";
+
 // Why no CUDA program can run here, with the way out. Empty if nothing is known to be wrong.
 std::string why_no_gpu();
 

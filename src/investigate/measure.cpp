@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <random>
 
@@ -20,14 +21,34 @@ constexpr size_t kFewestRepeats = 3;
 // Kernel times are repeated unless that is slow and the change is far beyond any noise.
 constexpr double kSlowPairSeconds = 5, kPlainChange = 1.2;
 
+// Of processor time. Kernels are disassembled, those that matter most first, until this is spent.
+constexpr double kDisassemblySeconds = 10;
+
+void keep_listings(const Disassembly& work, model::Recording& recording, const Progress& progress) {
+  if (work.cost() > 0) progress("reading machine code", -1);
+  std::vector<std::string> problems;
+  const auto listings = work.run(problems);
+  for (model::Side& side : recording.sides) {
+    for (const auto& [identity, listing] : listings) {
+      if (std::ranges::count(side.code, identity, &model::KernelCode::identity) > 0) side.listings.push_back(listing);
+    }
+    std::ranges::copy(problems, std::back_inserter(side.runs[0].problems));
+  }
+}
+
 class Comparison {
  public:
   Comparison(const std::string& before, const std::string& after, const CompareOptions& options,
              const Progress& progress)
       : options_(options),
         progress_(progress),
-        subjects_{Subject("the before command", {"/bin/sh", "-c", before}, before, options.run),
-                  Subject("the after command", {"/bin/sh", "-c", after}, after, options.run)} {}
+        recording_{.sides = {{before}, {after}},
+                   .paired = true,
+                   .range = options.run.range,
+                   .threshold = options.threshold,
+                   .pairs = options.pairs},
+        subjects_{Subject("the before command", {"/bin/sh", "-c", before}, options.run, recording_.sides[0]),
+                  Subject("the after command", {"/bin/sh", "-c", after}, options.run, recording_.sides[1])} {}
 
   model::Recording measure() {
     progress_("warming up", -1);
@@ -39,8 +60,8 @@ class Comparison {
     run_pair(Pass::detail, "tracing the host", likely_pairs + 1);
 
     // Different work settles the verdict, and the ratio is then only for information.
-    const bool different = explain::work_differs(subjects_[0].side(), subjects_[1].side());
-    const std::string bound = time_pairs(broken ? 1 : different ? kFewestRepeats : SIZE_MAX);
+    const bool different = explain::work_differs(recording_);
+    recording_.bound = time_pairs(broken ? 1 : different ? kFewestRepeats : SIZE_MAX);
 
     const double change = std::max(ratio().estimate, 1 / ratio().estimate);
     const bool repeat = !broken && !different && (pair_seconds_ < kSlowPairSeconds || change < kPlainChange);
@@ -48,22 +69,26 @@ class Comparison {
     for (size_t done = 1; repeat && done < timelines && affords(1); ++done) {
       run_pair(Pass::timeline, "tracing the GPU again", timelines - done);
     }
-    model::Recording recording{
-        .paired = true, .range = options_.run.range, .threshold = options_.threshold, .bound = bound};
-    for (Subject& subject : subjects_) recording.sides.push_back(std::move(subject.side()));
-    return recording;
+    Disassembly work;
+    const explain::CodePairs changed = explain::changed_code(recording_);
+    for (size_t i = 0; i < changed.size() && (i == 0 || work.cost() < kDisassemblySeconds); ++i) {
+      subjects_[0].add_kernel(work, changed[i].first);
+      subjects_[1].add_kernel(work, changed[i].second);
+    }
+    keep_listings(work, recording_, progress_);
+    return std::move(recording_);
   }
 
  private:
   double elapsed() const { return (now_ns() - started_) * 1e-9; }
   bool affords(size_t pairs) const { return elapsed() + pairs * pair_seconds_ <= options_.budget_seconds; }
-  stats::Ratio ratio() { return explain::span_ratio(subjects_[0].side(), subjects_[1].side(), true); }
+  stats::Ratio ratio() { return explain::span_ratio(recording_.sides[0], recording_.sides[1], true); }
 
   // Of each two pairs, one starts with each side, in random order.
   void run_pair(Pass pass, const std::string& step, size_t pairs_left) {
     const double in_budget = std::max(options_.budget_seconds - elapsed(), pair_seconds_);
     progress_(step, std::min(pairs_left * pair_seconds_, in_budget));
-    const size_t done = subjects_[0].side().runs_of(pass).size();
+    const size_t done = recording_.sides[0].runs_of(pass).size();
     first_ = done % 2 == 0 ? random_() % 2 : 1 - first_;
     const double start = elapsed();
     subjects_[first_].run(pass);
@@ -90,6 +115,7 @@ class Comparison {
 
   const CompareOptions& options_;
   const Progress& progress_;
+  model::Recording recording_;
   std::array<Subject, 2> subjects_;
   int64_t started_ = now_ns();
   double pair_seconds_ = 0;
@@ -106,7 +132,8 @@ model::Recording measure_both(const std::string& before, const std::string& afte
 
 model::Recording measure_one(const std::vector<std::string>& command, size_t runs, const RunOptions& options,
                              const Progress& progress) {
-  Subject subject("the command", command, shell_join(command), options);
+  model::Recording recording{.sides = {{shell_join(command)}}, .range = options.range};
+  Subject subject("the command", command, options, recording.sides[0]);
   progress("warming up", -1);
   const int64_t started = now_ns();
   subject.warm_up();
@@ -119,8 +146,11 @@ model::Recording measure_one(const std::vector<std::string>& command, size_t run
              seconds * (passes.size() - i));
     subject.run(passes[i]);
   }
-  model::Recording recording{.range = options.range};
-  recording.sides.push_back(std::move(subject.side()));
+  Disassembly work;
+  for (const model::KernelCode& kernel : explain::costliest_code(recording.sides[0])) {
+    if (work.cost() < kDisassemblySeconds) subject.add_kernel(work, kernel);
+  }
+  keep_listings(work, recording, progress);
   return recording;
 }
 

@@ -18,6 +18,7 @@ struct CompareOptions {
   double threshold = model::kDefaultThreshold;
   size_t max_runs = 30;  // timed runs on each side
   double budget_seconds = 150;
+  std::vector<model::HandPair> pairs;
 };
 
 // Runs two shell commands until the verdict is settled or a bound is reached.

@@ -72,11 +72,8 @@ bool kernels_failed(const model::Run& run) {
 
 }  // namespace
 
-Subject::Subject(std::string label, std::vector<std::string> arguments, std::string shown, RunOptions options)
-    : label_(std::move(label)),
-      arguments_(std::move(arguments)),
-      options_(std::move(options)),
-      side_{std::move(shown)} {
+Subject::Subject(std::string label, std::vector<std::string> arguments, RunOptions options, model::Side& side)
+    : label_(std::move(label)), arguments_(std::move(arguments)), options_(std::move(options)), side_(side) {
   if (trim(side_.command).empty()) fail("{} is empty", label_);
 }
 
@@ -126,13 +123,22 @@ void Subject::read_loaded_code(const fs::path& folder, model::Run& run) {
     try {
       for (model::KernelCode& code : sass::read_cubin(MappedFile(entry.path()).bytes())) {
         const bool known = std::ranges::find(side_.code, code) != side_.code.end();
-        if (launched.contains(code.symbol) && !known) side_.code.push_back(std::move(code));
+        if (!launched.contains(code.symbol) || known) continue;
+        const fs::path kept = loaded_code_.path() / entry.path().filename();
+        if (!fs::exists(kept)) fs::copy_file(entry.path(), kept);
+        cubins_[code.identity] = kept;
+        side_.code.push_back(std::move(code));
       }
     } catch (const Error& error) {
       run.problems.push_back(fmt::format("Some loaded code could not be read: {}.", error.what()));
     }
   }
   std::ranges::sort(side_.code, {}, [](const auto& code) { return std::tie(code.symbol, code.identity); });
+}
+
+void Subject::add_kernel(Disassembly& work, const model::KernelCode& kernel) const {
+  const fs::path& cubin = cubins_.at(kernel.identity);
+  work.add(cubin, [cubin] { return read_file(cubin); }, kernel);
 }
 
 // A fault takes the times of all the kernels before it along, and is reported by whichever call comes next. Only a

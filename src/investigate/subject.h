@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/files.h"
+#include "investigate/disassembly.h"
 #include "model/recording.h"
 
 namespace cuwhy::investigate {
@@ -18,7 +19,8 @@ struct RunOptions {
 class Subject {
  public:
   // `label` names it in messages, as in "the before command".
-  Subject(std::string label, std::vector<std::string> arguments, std::string shown, RunOptions options);
+  // Its evidence goes to `side`, whose command must be set.
+  Subject(std::string label, std::vector<std::string> arguments, RunOptions options, model::Side& side);
 
   // The first run fills caches, and is not kept. If the program fails after it has started CUDA, the detail pass is
   // made at once: a crashed kernel or a refused launch is a finding, and any other failure an Error.
@@ -28,7 +30,8 @@ class Subject {
   // Whether the command fails, because of its kernels.
   bool broken() const { return broken_; }
 
-  model::Side& side() { return side_; }
+  // For a kernel of the side's. The subject must outlive `work`.
+  void add_kernel(Disassembly& work, const model::KernelCode& kernel) const;
 
  private:
   struct Attempt {
@@ -43,7 +46,9 @@ class Subject {
   std::string label_;
   std::vector<std::string> arguments_;
   RunOptions options_;
-  model::Side side_;
+  model::Side& side_;
+  TempDir loaded_code_;
+  std::map<uint64_t, fs::path> cubins_;  // in that folder, by the identities of their kernels
   bool broken_ = false;
 };
 

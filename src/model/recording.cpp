@@ -27,6 +27,7 @@ std::vector<const Run*> Side::traced_runs() const {
 void redact(Recording& recording) {
   for (Side& side : recording.sides) {
     side.command.clear();
+    side.listings.clear();
     for (KernelCode& code : side.code) code.options.clear();
     for (Run& run : side.runs) {
       for (Frame& frame : run.frames) {

@@ -4,6 +4,9 @@
 #include <vector>
 
 #include "model/code.h"
+#include "model/code_study.h"
+#include "model/listing.h"
+#include "model/occupancy.h"
 #include "model/run.h"
 
 namespace cuwhy::model {
@@ -14,7 +17,9 @@ constexpr double kDefaultThreshold = 0.02;
 struct Side {
   std::string command;
   std::vector<Run> runs;
-  std::vector<KernelCode> code;  // of the kernels that were launched; one symbol may have several versions
+  std::vector<KernelCode> code;          // of the kernels that were launched; one symbol may have several versions
+  std::vector<Listing> listings;         // of those that matter
+  std::map<Shape, Occupancy> occupancy;  // worked out on opening, and not saved
 
   std::vector<const Run*> runs_of(Pass pass) const;
   const Run* detail() const;  // or null
@@ -29,6 +34,8 @@ struct Recording {
   std::string range;    // the NVTX range that the spans are narrowed to
   double threshold = kDefaultThreshold;
   std::string bound;  // the option that ended the runs before the verdict was settled, if one did
+  std::vector<HandPair> pairs;
+  CodeStudies studies;  // worked out on opening, and not saved
 };
 
 // Takes out what may be private: commands, paths and kernel code.

@@ -7,6 +7,9 @@
 #include <string_view>
 #include <vector>
 
+#include "model/code.h"
+#include "model/code_study.h"
+#include "model/occupancy.h"
 #include "model/run.h"
 
 namespace cuwhy::model {
@@ -53,6 +56,8 @@ struct KernelTotal {
   uint64_t calls = 0;
   Ns total = 0;
   Shape shape;  // the one that it spent most time in
+  std::optional<KernelCode> code;
+  std::optional<Occupancy> occupancy;
 };
 
 // A kernel and its counterpart. Where several replace several, their rows share a group.
@@ -60,7 +65,10 @@ struct KernelRow {
   std::optional<KernelTotal> before, after;
   uint32_t group = 0;
   std::optional<Ratio> ratio;  // of the group's total time
-  std::string code;            // "identical", "changed" or "unknown"
+  std::string code;  // "identical", "reordered", "changed" or "unknown"; in binaries also "added" or "removed"
+  bool same_ptx = false;
+  std::vector<std::string> regions;  // what changed in each loop
+  std::vector<SassLine> sass;
 };
 
 struct SideSummary {
@@ -71,6 +79,7 @@ struct SideSummary {
 };
 
 struct Report {
+  bool timed = true;  // false for binaries: there is then no ratio, span or share
   Verdict verdict = Verdict::inconclusive;
   Work work = Work::unchecked;
   std::string work_summary;
@@ -86,7 +95,21 @@ struct Report {
   std::vector<KernelRow> kernels;
 };
 
-// What `show` says of one file.
+// What `show` says of a binary.
+struct BinaryOverview {
+  struct Kernel {
+    KernelTotal facts;
+    std::vector<std::string> regions;  // what each loop holds
+    std::vector<SassLine> sass;
+  };
+  std::string name;
+  std::vector<std::string> archs, ptx_archs;
+  std::vector<Kernel> kernels;
+  std::vector<Finding> findings;
+  std::vector<std::string> notes;
+};
+
+// What `show` says of a recording.
 struct Overview {
   struct TracedRun {
     size_t side = 0;

@@ -21,6 +21,9 @@ Json json_of(const model::Finding& finding);
 Json json_of(const model::SideSummary& side);
 Json json_of(const model::Overview::TracedRun& run);
 Json json_of(const model::Check& check);
+Json json_of(const model::Occupancy& occupancy);
+Json json_of(const model::SassLine& line);
+Json json_of(const model::BinaryOverview::Kernel& kernel);
 
 template <class T>
 Json json_of(const std::optional<T>& value) {
@@ -47,25 +50,80 @@ Json json_of(const model::Ratio& ratio) {
   return {{"estimate", ratio.estimate}, {"low", json_of(ratio.low)}, {"high", json_of(ratio.high)}};
 }
 
+// A library has tens of thousands of kernels, and initialiser lists would copy each field several times.
+class Fields {
+ public:
+  explicit Fields(size_t most) { fields_.reserve(most); }
+
+  template <class T>
+  Fields& add(const char* name, T&& value) {
+    fields_.emplace_back(name, std::forward<T>(value));
+    return *this;
+  }
+  Json done() { return std::move(fields_); }
+
+ private:
+  Json::object_t fields_;
+};
+
+Json json_of(const model::Occupancy& occupancy) {
+  return Fields(5)
+      .add("block_threads", occupancy.block_threads)
+      .add("blocks", occupancy.blocks)
+      .add("warps", occupancy.warps)
+      .add("most_warps", occupancy.most_warps)
+      .add("limiter", occupancy.limiter)
+      .done();
+}
+
+Json json_of(const model::SassLine& line) {
+  return Fields(3)
+      .add("before", text_or_null(line.before))
+      .add("after", text_or_null(line.after))
+      .add("source", text_or_null(line.source))
+      .done();
+}
+
 Json json_of(const model::KernelTotal& kernel) {
   const model::Shape& shape = kernel.shape;
-  return {{"name", kernel.name},
-          {"calls", kernel.calls},
-          {"total_ns", kernel.total},
-          {"symbol", kernel.symbol},
-          {"grid", shape.grid},
-          {"block", shape.block},
-          {"registers", shape.registers},
-          {"shared_bytes", shape.static_shared},
-          {"dynamic_shared_bytes", shape.dynamic_shared}};
+  Fields fields(20);
+  fields.add("name", kernel.name).add("calls", kernel.calls).add("total_ns", kernel.total).add("symbol", kernel.symbol);
+  if (kernel.calls > 0)
+    fields.add("grid", shape.grid).add("block", shape.block).add("dynamic_shared_bytes", shape.dynamic_shared);
+  fields.add("registers", shape.registers)
+      .add("shared_bytes", shape.static_shared)
+      .add("occupancy", json_of(kernel.occupancy));
+  if (const auto& code = kernel.code) {
+    fields.add("arch", code->arch)
+        .add("stack_bytes", code->stack_bytes)
+        .add("constant_bytes", code->constant_bytes)
+        .add("code_bytes", code->code_bytes)
+        .add("max_threads", code->max_threads != 0 ? Json(code->max_threads) : Json())
+        .add("debug", code->debug)
+        .add("compiler", text_or_null(code->compiler))
+        .add("options", text_or_null(code->options));
+  }
+  return fields.done();
+}
+
+Json json_of(const model::BinaryOverview::Kernel& kernel) {
+  Json json = json_of(kernel.facts);
+  if (!kernel.regions.empty()) json["loops"] = kernel.regions;
+  if (!kernel.sass.empty()) json["sass"] = json_of(kernel.sass);
+  return json;
 }
 
 Json json_of(const model::KernelRow& row) {
-  return {{"before", json_of(row.before)},
-          {"after", json_of(row.after)},
-          {"group", row.group},
-          {"ratio", json_of(row.ratio)},
-          {"code", row.code}};
+  return Fields(8)
+      .add("before", json_of(row.before))
+      .add("after", json_of(row.after))
+      .add("group", row.group)
+      .add("ratio", json_of(row.ratio))
+      .add("code", row.code)
+      .add("same_ptx", row.same_ptx)
+      .add("loops", row.regions)
+      .add("sass", json_of(row.sass))
+      .done();
 }
 
 Json json_of(const model::Finding& finding) {
@@ -123,7 +181,8 @@ std::string to_json(const model::Report& report) {
                  {"verdict", name_of(report.verdict)},
                  {"work", name_of(report.work)},
                  {"work_summary", report.work_summary},
-                 {"ratio", json_of(report.ratio)},
+                 {"ratio", report.timed ? json_of(report.ratio)
+                                        : Json{{"estimate", nullptr}, {"low", nullptr}, {"high", nullptr}}},
                  {"threshold", report.threshold},
                  {"paired", report.paired},
                  {"range", text_or_null(report.range)},
@@ -142,6 +201,15 @@ std::string to_json(const model::Overview& overview) {
                  {"runs", json_of(overview.runs)},
                  {"findings", json_of(overview.findings)},
                  {"notes", notes_json(overview.notes)}});
+}
+
+std::string to_json(const model::BinaryOverview& overview) {
+  return dumped({{"schema", kSchemaVersion},
+                 {"archs", overview.archs},
+                 {"ptx_archs", overview.ptx_archs},
+                 {"findings", json_of(overview.findings)},
+                 {"notes", notes_json(overview.notes)},
+                 {"kernels", json_of(overview.kernels)}});
 }
 
 std::string to_json(const std::vector<model::Check>& checks) {

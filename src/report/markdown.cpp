@@ -1,6 +1,9 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/text.h"
+#include "report/code_text.h"
 #include "report/phrases.h"
 #include "report/render.h"
 #include "report/tables.h"
@@ -22,6 +25,7 @@ std::string as_markdown(std::string_view text) {
 }
 
 std::string markdown_table(const Table& table) {
+  if (table.size() < 2) return {};
   std::string text = "\n";
   for (const auto& row : table) {
     for (const std::string& cell : row) text += "| " + as_markdown(cell) + " ";
@@ -45,6 +49,22 @@ std::string markdown_findings(const std::vector<model::Finding>& findings) {
   return text;
 }
 
+std::string markdown_code(const std::vector<CodeSection>& sections) {
+  std::string text;
+  for (const CodeSection& section : sections) {
+    text += fmt::format("\n### {}\n\n", as_markdown(section.title));
+    for (const std::string& region : section.regions) text += fmt::format("- {}\n", as_markdown(region));
+    if (section.sass.empty()) continue;
+    text += "\n```diff\n";
+    for (std::string line : section.sass) {
+      std::ranges::replace(line, '`', '\'');  // nothing may close the fence
+      text += printable(line) + "\n";
+    }
+    text += "```\n";
+  }
+  return text;
+}
+
 std::string markdown_notes(const std::vector<std::string>& notes) {
   std::string text = notes.empty() ? "" : "\n";
   for (const std::string& note : notes) text += fmt::format("- Note: {}\n", as_markdown(note));
@@ -54,13 +74,15 @@ std::string markdown_notes(const std::vector<std::string>& notes) {
 }  // namespace
 
 std::string to_markdown(const model::Report& report) {
-  std::string text = fmt::format("## {}: {}\n\n{} ({}). {}\n", verdict_title(report.verdict), ratio_phrase(report),
-                                 as_markdown(span_phrase(report)), as_markdown(process_phrase(report)),
-                                 as_markdown(report.work_summary));
+  std::string text = report.timed ? fmt::format("## {}: {}\n\n{} ({}). {}\n", verdict_title(report.verdict),
+                                                ratio_phrase(report), as_markdown(span_phrase(report)),
+                                                as_markdown(process_phrase(report)), as_markdown(report.work_summary))
+                                  : fmt::format("## {}\n\n{} {}\n", verdict_title(report.verdict),
+                                                static_phrase(report), as_markdown(report.work_summary));
   text += markdown_findings(report.findings);
   if (report.unexplained) text += fmt::format("\nUnexplained: {}\n", share_phrase(report.unexplained));
-  if (!report.kernels.empty()) text += markdown_table(kernel_changes(report, kMarkdownRows));
-  return text + markdown_notes(report.notes);
+  text += markdown_table(kernel_changes(report, kMarkdownRows));
+  return text + markdown_notes(report.notes) + markdown_code(code_sections(report));
 }
 
 std::string to_markdown(const model::Overview& overview) {
@@ -71,6 +93,12 @@ std::string to_markdown(const model::Overview& overview) {
     for (const Table& table : side_tables(overview, side, kMarkdownRows)) text += markdown_table(table);
   }
   return text + markdown_findings(overview.findings) + markdown_notes(overview.notes);
+}
+
+std::string to_markdown(const model::BinaryOverview& overview) {
+  return fmt::format("## {}\n\n{}\n", as_markdown(overview.name), as_markdown(binary_phrase(overview))) +
+         markdown_table(binary_kernels(overview, kMarkdownRows)) + markdown_findings(overview.findings) +
+         markdown_notes(overview.notes) + markdown_code(code_sections(overview));
 }
 
 std::string to_markdown(const std::vector<model::Check>& checks) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "base/text.h"
 
@@ -40,6 +41,11 @@ std::string process_phrase(const model::Report& report) {
                      duration(report.after.process_time));
 }
 
+std::string static_phrase(const model::Report& report) {
+  return report.verdict == model::Verdict::same ? "The device code is the same."
+                                                : "The device code differs. Only `cuwhy run` can tell what that costs.";
+}
+
 std::string share_phrase(const std::optional<double>& share) {
   return share ? fmt::format("{}%", std::llround(*share * 100)) : "";
 }
@@ -47,6 +53,19 @@ std::string share_phrase(const std::optional<double>& share) {
 std::string side_phrase(const model::SideSummary& side) {
   return fmt::format("span {} over {}, whole process {}{}", duration(side.span), counted(side.spans.size(), "run"),
                      duration(side.process_time), side.devices.empty() ? "" : ", on " + listed(side.devices));
+}
+
+std::string binary_phrase(const model::BinaryOverview& overview) {
+  const auto code = [](std::string_view kind, const std::vector<std::string>& archs) {
+    return archs.empty() ? fmt::format("No {}.", kind) : fmt::format("Has {} for {}.", kind, listed(archs, 20));
+  };
+  std::set<std::string> compilers;
+  for (const auto& kernel : overview.kernels) {
+    if (!kernel.facts.code->compiler.empty()) compilers.insert(kernel.facts.code->compiler);
+  }
+  return fmt::format("{}{}. {} {}", counted(overview.kernels.size(), "kernel"),
+                     compilers.empty() ? "" : ", built by CUDA " + listed({compilers.begin(), compilers.end()}),
+                     code("machine code", overview.archs), code("PTX", overview.ptx_archs));
 }
 
 }  // namespace cuwhy::report

@@ -50,6 +50,8 @@ void Screen::paragraph(std::string_view lead, std::string_view text, Ink ink, st
   }
 }
 
+void Screen::line(std::string_view text, Ink ink) { lines_.push_back(painted(printable(text), ink)); }
+
 void Screen::table(const std::vector<std::vector<std::string>>& rows) {
   std::vector<size_t> widths(rows.at(0).size());
   for (const auto& row : rows) {

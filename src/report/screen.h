@@ -23,6 +23,9 @@ class Screen {
   // The first row is the heading. The first column is text, cut to fit; the others are set to the right.
   void table(const std::vector<std::vector<std::string>>& rows);
 
+  // Neither wrapped nor cut.
+  void line(std::string_view text, Ink ink = Ink::plain);
+
   size_t height() const { return lines_.size(); }
   std::string text() const;
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "report/code_text.h"
 #include "report/phrases.h"
 #include "report/render.h"
 #include "report/screen.h"
@@ -49,22 +50,44 @@ void add_notes(Screen& screen, const std::vector<std::string>& notes, size_t fin
   if (!hidden.empty()) screen.paragraph("", fmt::format("--all shows {}.", listed(hidden)), Ink::dim);
 }
 
+void add_table(Screen& screen, const Table& table) {
+  if (table.size() < 2) return;
+  screen.blank();
+  screen.table(table);
+}
+
+void add_code(Screen& screen, const std::vector<CodeSection>& sections) {
+  for (const CodeSection& section : sections) {
+    screen.blank();
+    screen.paragraph("", section.title, Ink::bold);
+    for (const std::string& region : section.regions) screen.paragraph("  ", region);
+    for (const std::string& line : section.sass)
+      screen.line(line, line[0] == '-' ? Ink::red : line[0] == '+' ? Ink::green : Ink::plain);
+  }
+}
+
 Screen report_screen(const model::Report& report, const Terminal& terminal, const Extent& extent) {
   Screen screen(terminal);
-  screen.paragraph("",
-                   fmt::format("{}  {}   {}", verdict_title(report.verdict), ratio_phrase(report), span_phrase(report)),
-                   ink_of(report.verdict));
-  screen.paragraph("", report.work_summary, Ink::plain, process_phrase(report));
+  const std::string title = verdict_title(report.verdict);
+  if (report.timed) {
+    screen.paragraph("", fmt::format("{}  {}   {}", title, ratio_phrase(report), span_phrase(report)),
+                     ink_of(report.verdict));
+    screen.paragraph("", report.work_summary, Ink::plain, process_phrase(report));
+  } else {
+    screen.paragraph("", fmt::format("{}  {}", title, static_phrase(report)), ink_of(report.verdict));
+    screen.paragraph("", report.work_summary);
+  }
   add_findings(screen, report.findings, extent);
   if (report.unexplained) {
     screen.blank();
     screen.paragraph("   ", "Unexplained", Ink::plain,
                      fmt::format("{:>5}  {:<9}", share_phrase(report.unexplained), ""));
   }
-  if (extent.kernels > 0 && !report.kernels.empty()) {
-    screen.blank();
-    screen.table(kernel_changes(report, extent.kernels));
-  }
+  // For binaries the list is the answer, so it keeps its place.
+  const size_t rows =
+      report.timed ? extent.kernels : std::max<size_t>(extent.kernels, report.findings.empty() ? 12 : 4);
+  if (rows > 0) add_table(screen, kernel_changes(report, rows));
+  if (terminal.everything) add_code(screen, code_sections(report));
   add_notes(screen, report.notes, report.findings.size(), extent);
   return screen;
 }
@@ -88,13 +111,23 @@ std::string to_terminal(const model::Overview& overview, const Terminal& termina
       screen.paragraph(lead, overview.sides[side].command, Ink::bold);
     screen.paragraph("", side_phrase(overview.sides[side]));
     for (const Table& table : side_tables(overview, side, terminal.everything ? SIZE_MAX : 8 / overview.sides.size())) {
-      screen.blank();
-      screen.table(table);
+      add_table(screen, table);
     }
   }
   const Extent& extent = terminal.everything ? kEverything : kExtents[2];
   add_findings(screen, overview.findings, extent);
   add_notes(screen, overview.notes, overview.findings.size(), extent);
+  return screen.text();
+}
+
+std::string to_terminal(const model::BinaryOverview& overview, const Terminal& terminal) {
+  Screen screen(terminal);
+  screen.paragraph("", overview.name, Ink::bold);
+  screen.paragraph("", binary_phrase(overview));
+  add_table(screen, binary_kernels(overview, terminal.everything ? SIZE_MAX : 12));
+  add_code(screen, code_sections(overview));
+  add_findings(screen, overview.findings, kEverything);
+  add_notes(screen, overview.notes, overview.findings.size(), kEverything);
   return screen.text();
 }
 

@@ -39,8 +39,11 @@ CUWHY_FIELDS(Run, pass, span, process_time, windows, early_compile, processes, e
              allocations, paging, ranges)
 CUWHY_FIELDS(KernelCode, symbol, arch, identity, code_bytes, registers, stack_bytes, shared_bytes, constant_bytes,
              max_threads, debug, compiler, options)
-CUWHY_FIELDS(Side, command, runs, code)
-CUWHY_FIELDS(Recording, sides, paired, range, threshold, bound)
+CUWHY_FIELDS(Instruction, offset, text, target, file, line)
+CUWHY_FIELDS(Listing, identity, files, instructions)
+CUWHY_FIELDS(HandPair, before, after)
+CUWHY_FIELDS(Side, command, runs, code, listings)
+CUWHY_FIELDS(Recording, sides, paired, range, threshold, bound, pairs)
 
 }  // namespace cuwhy::model
 

@@ -75,6 +75,12 @@ void validate(const model::Recording& recording) {
   for (const model::Side& side : recording.sides) {
     if (side.runs_of(model::Pass::clock).empty()) fail("a side has no timed run");
     for (const model::Run& run : side.runs) validate_run(run);
+    for (const model::Listing& listing : side.listings) {
+      require_all(listing.instructions, "instructions", [&](const model::Instruction& instruction) {
+        return instruction.target >= -1 && instruction.target < std::ssize(listing.instructions) &&
+               instruction.file >= -1 && instruction.file < std::ssize(listing.files);
+      });
+    }
   }
 }
 

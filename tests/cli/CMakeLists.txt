@@ -1,1 +1,25 @@
 cuwhy_tests(cli test_support)
+
+set(source ${CMAKE_CURRENT_SOURCE_DIR}/solver.cu)
+set(built ${CMAKE_CURRENT_BINARY_DIR}/binaries)
+file(MAKE_DIRECTORY ${built})
+set(outputs)
+
+# solver_build(OUTPUT flag...)
+macro(solver_build output)
+  add_custom_command(OUTPUT ${built}/${output} COMMAND ${CUWHY_NVCC} -lineinfo ${ARGN} ${source} -o ${built}/${output}
+                     DEPENDS ${source} VERBATIM)
+  list(APPEND outputs ${built}/${output})
+endmacro()
+
+solver_build(old.fatbin -fatbin -arch=sm_90 -DAFTER=0)
+solver_build(new.fatbin -fatbin -arch=sm_90 -DAFTER=1)
+solver_build(unoptimised.fatbin -fatbin -arch=sm_90 -DAFTER=0 -Xptxas -O0)
+solver_build(ptx.fatbin -fatbin -arch=compute_90 -code=compute_90 -DAFTER=0)
+solver_build(old.cubin -cubin -arch=sm_90 -DAFTER=0)
+solver_build(new.cubin -cubin -arch=sm_90 -DAFTER=1)
+
+add_custom_target(cli_binaries DEPENDS ${outputs})
+add_dependencies(cli_tests cli_binaries)
+target_compile_definitions(cli_tests PRIVATE CUWHY_SOLVER_BUILDS="${built}"
+                                             CUWHY_NVDISASM="$<$<BOOL:${CUWHY_NVDISASM}>:${CUWHY_NVDISASM}>")

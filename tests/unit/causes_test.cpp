@@ -103,6 +103,43 @@ const std::vector<CauseCase> kCauseCases{
      }},
     {"TwiceTheGrid", "launch.size",
      [](Program& p, bool after) { p.launch({"k", (after ? 100 : 50) * kUs, 0, after ? 2000U : 1000U}); }},
+    {"OneBlockTooMany", "launch.waves",
+     [](Program& p, bool after) { p.launch({"k", (after ? 100 : 50) * kUs, 0, after ? 101U : 100U}); }},
+    {"OneBlockPastAWave", "launch.waves",
+     [](Program& p, bool after) { p.launch({"k", (after ? 100 : 50) * kUs, 0, after ? 801U : 800U}); }},
+    {"HalfAsManyAgainIsSizeNotWaves", "launch.size",
+     [](Program& p, bool after) { p.launch({"k", (after ? 100 : 50) * kUs, 0, after ? 190U : 100U}); }},
+    {"SmallerBlocks", "launch.shape",
+     [](Program& p, bool after) {
+       p.launch({.name = "k",
+                 .time = (after ? 150 : 50) * kUs,
+                 .blocks = after ? 8000U : 1000U,
+                 .threads = after ? 32U : 256U});
+     }},
+    {"TooFewBlocksForAGridStrideLoop", "launch.shape",
+     [](Program& p, bool after) { p.launch({"k", (after ? 500 : 50) * kUs, 0, after ? 10U : 1000U}); }},
+    {"MoreSharedMemory", "launch.occupancy",
+     [](Program& p, bool after) {
+       p.launch({.name = "k", .time = (after ? 100 : 50) * kUs, .shared = after ? 100000U : 0U});
+     }},
+    {"MoreRegisters", "launch.occupancy",
+     [](Program& p, bool after) {
+       p.launch(
+           {.name = "k", .time = (after ? 100 : 50) * kUs, .code = after ? 1U : 2U, .registers = after ? 128U : 32U});
+     }},
+    {"RegistersThatLeaveOccupancyAlone", "code.instructions",
+     [](Program& p, bool after) {
+       p.launch(
+           {.name = "k", .time = (after ? 66 : 50) * kUs, .code = after ? 1U : 2U, .registers = after ? 32U : 16U});
+     }},
+    {"OccupancyThatTheGridNeverUsed", "code.instructions",
+     [](Program& p, bool after) {
+       p.launch({.name = "k",
+                 .time = (after ? 66 : 50) * kUs,
+                 .blocks = 100,
+                 .code = after ? 1U : 2U,
+                 .registers = after ? 128U : 32U});
+     }},
     {"OtherLibraryKernels", "library.kernel-choice",
      [](Program& p, bool after) {
        p.launch({after ? "ampere_sgemm_128x64" : "nvjet_tst_64", (after ? 400 : 50) * kUs});
@@ -226,7 +263,7 @@ TEST(Shares, AddUpAndStayFiniteForAnyTwoPrograms) {
     for (const auto* steps : {&first, &second}) {
       Program p;
       for (const uint8_t step : *steps) {
-        const model::Ns time = (step / 8) * 20 * kUs;
+        const model::Ns time = 20 * kUs * (step / 8);
         if (step % 8 < 4) p.launch({std::string(1, "abc"[step % 3]), time, step % 2U});
         if (step % 8 == 4) p.wait();
         if (step % 8 == 5) p.compute("host", time);

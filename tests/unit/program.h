@@ -21,6 +21,7 @@ struct Launch {
   uint32_t blocks = 1000;
   uint64_t code = 0;  // 0: told by the name
   int32_t result = 0;
+  uint32_t threads = 256, registers = 32, shared = 0;
 };
 
 class Program {
@@ -28,7 +29,20 @@ class Program {
   model::Run run{.pass = model::Pass::detail, .processes = 1};
   std::vector<model::KernelCode> code;
 
-  Program() { run.devices.push_back({.name = "GPU A", .uuid = "a", .major = 9, .multiprocessors = 100}); }
+  Program() {
+    run.devices.push_back({.name = "GPU A",
+                           .uuid = "a",
+                           .major = 9,
+                           .multiprocessors = 100,
+                           .threads_per_multiprocessor = 2048,
+                           .registers_per_multiprocessor = 65536,
+                           .shared_per_multiprocessor = 233472,
+                           .threads_per_block = 1024,
+                           .registers_per_block = 65536,
+                           .shared_per_block = 49152,
+                           .shared_per_block_optin = 232448,
+                           .shared_reserved_per_block = 1024});
+  }
 
   void call(const std::string& api, model::Ns time, int32_t result = 0, const std::string& kernel = "") {
     run.calls.push_back({now_, now_ + time, site_({api, stack_of("main"), result, 0, kernel}), 0});
@@ -100,8 +114,13 @@ class Program {
   }
 
   void enqueue_kernel(const Launch& launch, bool in_graph) {
-    enqueue({.symbol = launch.name, .shape = {{launch.blocks, 1, 1}, {256, 1, 1}}, .in_graph = in_graph}, launch.time,
-            launch.stream);
+    enqueue({.symbol = launch.name,
+             .shape = {.grid = {launch.blocks, 1, 1},
+                       .block = {launch.threads, 1, 1},
+                       .registers = launch.registers,
+                       .dynamic_shared = launch.shared},
+             .in_graph = in_graph},
+            launch.time, launch.stream);
     const model::KernelCode loaded{.symbol = launch.name,
                                    .identity = launch.code != 0 ? launch.code : std::hash<std::string>()(launch.name)};
     if (std::ranges::count(code, loaded) == 0) code.push_back(loaded);

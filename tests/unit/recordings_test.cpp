@@ -49,6 +49,19 @@ const std::vector<RealCase> kRealCases{
     {"compiles-every-step", slower, "startup.jit", "through NVRTC, in build_kernel"},
     {"loads-a-library", slower, "environment.variable", "Loading code takes more time"},
     {"threads-take-turns", slower, "host.overlap", "Streams in use: 8 -> 1"},
+    {"register-cap", slower, "code.local-memory", "0 -> 62 local loads"},
+    {"loads-in-the-loop", slower, "code.global-access", "Not the cause: registers (16 -> 22)"},
+    {"debug-build", slower, "code.debug-build", "blur is built without optimisation"},
+    {"double-literal", slower, "code.precision", "0 -> 200 double-precision"},
+    {"three-percent", slower, "code.instructions", "272 -> 280 instructions"},
+    {"wave-tail", slower, "launch.waves", "Blocks: 132 -> 133"},
+    {"shared-memory-hog", slower, "launch.occupancy", "64 -> 16"},
+    {"fast-math-lost", slower, "code.math", "fast math"},
+    {"tiny-blocks", slower, "launch.shape", "524,288 blocks of 32 threads"},
+    {"rare-branch-registers", slower, "launch.occupancy", "Registers set the limit"},
+    {"indexed-array", slower, "code.local-memory", "0 -> 128 bytes"},
+    {"graph-rebuilt", slower, "host.graph", "Building and launching graphs"},
+    {"generated-in-double", slower, "code.precision", "bump"},
 };
 
 class RealRecording : public testing::TestWithParam<RealCase> {};

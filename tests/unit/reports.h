@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "explain/explain.h"
+#include "investigate/recordings.h"
 #include "report/render.h"
 
 namespace cuwhy::test {
@@ -14,8 +15,8 @@ inline std::string text_of(const model::Report& report) {
 }
 
 // Explains a recording, and checks what must hold of every report.
-inline model::Report checked_report(const model::Recording& recording) {
-  const model::Report report = explain::compare(recording);
+inline model::Report checked_report(model::Recording recording, const explain::Focus& focus = {}) {
+  const model::Report report = investigate::explain_recording(recording, focus);
   if (report.verdict == model::Verdict::same || report.verdict == model::Verdict::inconclusive) {
     EXPECT_TRUE(report.findings.empty() && !report.unexplained) << text_of(report);
   } else if (report.verdict != model::Verdict::different_work || report.unexplained) {

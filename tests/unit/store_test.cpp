@@ -76,7 +76,7 @@ TEST(Store, DamageIsRefusedOrHarmless) {
       bytes[random() % bytes.size()] ^= static_cast<char>(1 + random() % 255);
     }
     try {
-      EXPECT_EQ(report::to_json(explain::compare(store::load_recording(bytes, "r"))), expected) << trial;
+      EXPECT_EQ(report::to_json(checked_report(store::load_recording(bytes, "r"))), expected) << trial;
     } catch (const Error&) {
       ++refused;
     }

@@ -1,3 +1,4 @@
+#include "base/error.h"
 #include "unit/program.h"
 #include "unit/reports.h"
 
@@ -138,6 +139,32 @@ TEST(Pairing, FollowsRenamesSignaturesAndTemplates) {
   EXPECT_EQ(pairs, (decltype(pairs){{"old_name(int)", {"ns::renamed(int)", "identical"}},
                                     {"solve(float*, int)", {"solve(Inputs)", "changed"}},
                                     {"void tile<32>(float*)", {"void tile<64>(float*)", "changed"}}}));
+}
+
+TEST(Pairing, ByHandOverridesTheGuess) {
+  model::Recording recording = recording_of([](Program& p, bool after) {
+    p.launch({after ? "c" : "a"});
+    p.launch({after ? "d" : "b"});
+  });
+  recording.pairs = {{"a", "d"}};
+  for (const model::KernelRow& row : checked_report(recording).kernels) {
+    EXPECT_EQ(row.after.value().name, row.before.value().name == "a" ? "d" : "c");
+  }
+  recording.pairs = {{"a", "nothing"}};
+  EXPECT_THAT([&] { checked_report(recording); },
+              testing::ThrowsMessage<Error>(HasSubstr("the after side has no kernel called nothing")));
+}
+
+TEST(Pairing, TwoKernelsOfOneRunCompareByTheirTimeForALaunch) {
+  const model::Recording recording = recording_of([](Program& p, bool) {
+    p.launch({"plain", 90 * kUs});
+    p.launch({"tuned", 30 * kUs});
+    p.launch({"tuned", 30 * kUs});
+  });
+  const model::Report report = checked_report(explain::kernels_as_sides(recording, {"plain", "tuned"}));
+  EXPECT_EQ(report.verdict, Verdict::faster);
+  EXPECT_NEAR(report.ratio.estimate, 1.0 / 3, 1e-4);
+  EXPECT_EQ(report.findings.at(0).kernel, "tuned");
 }
 
 TEST(Pairing, EachKernelsIntervalAllowsForTheirNumber) {

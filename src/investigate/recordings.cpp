@@ -1,0 +1,68 @@
+#include "investigate/recordings.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "explain/explain.h"
+#include "investigate/disassembly.h"
+#include "sass/occupancy.h"
+
+namespace cuwhy::investigate {
+namespace {
+
+void add_occupancy(model::Recording& recording) {
+  for (model::Side& side : recording.sides) {
+    for (const model::Run& run : side.runs) {
+      for (const model::OpType& type : run.op_types) {
+        if (type.kind != model::OpKind::kernel || run.devices.empty() || side.occupancy.contains(type.shape)) continue;
+        const model::Device& device = run.devices[type.device != model::kNone ? type.device : 0];
+        if (const auto found = sass::occupancy(device, type.shape)) side.occupancy[type.shape] = *found;
+      }
+    }
+  }
+}
+
+const model::Listing* listing_of(const model::Side& side, uint64_t identity) {
+  const auto found = std::ranges::find(side.listings, identity, &model::Listing::identity);
+  return found != side.listings.end() ? &*found : nullptr;
+}
+
+}  // namespace
+
+model::Report explain_recording(model::Recording& recording, const explain::Focus& focus) {
+  add_occupancy(recording);
+  const bool has_code = !recording.sides[0].listings.empty() && !recording.sides[1].listings.empty();
+  for (const auto& [first, second] : has_code ? explain::changed_code(recording) : explain::CodePairs()) {
+    const model::Listing* before = listing_of(recording.sides[0], first.identity);
+    const model::Listing* after = listing_of(recording.sides[1], second.identity);
+    if (before != nullptr && after != nullptr)
+      recording.studies[{first.identity, second.identity}] = study_code(*before, *after, focus.sass);
+  }
+  model::Report report = explain::compare(recording);
+  std::erase_if(report.kernels, [&](const model::KernelRow& row) {
+    const auto wanted = [&](const auto& kernel) { return kernel && focus.wants(kernel->name, kernel->symbol); };
+    return !wanted(row.before) && !wanted(row.after);
+  });
+  if (focus.kernel.given() && report.kernels.empty())
+    report.notes.insert(report.notes.begin(), fmt::format("No kernel that ran matches {}.", focus.kernel.text()));
+  if (focus.sass && recording.studies.empty())
+    report.notes.insert(report.notes.begin(),
+                        "There is no instruction diff: the recording holds no changed kernel's instructions.");
+  return report;
+}
+
+model::Overview show_recording(model::Recording& recording, const explain::Focus& focus) {
+  add_occupancy(recording);
+  model::Overview overview = explain::overview(recording);
+  bool found = false;
+  for (model::Overview::TracedRun& run : overview.runs) {
+    std::erase_if(run.kernels,
+                  [&](const model::KernelTotal& kernel) { return !focus.wants(kernel.name, kernel.symbol); });
+    found = found || !run.kernels.empty();
+  }
+  if (!found && focus.kernel.given())
+    fail("no kernel that ran matches {}. Leave --kernel out to list them", focus.kernel.text());
+  return overview;
+}
+
+}  // namespace cuwhy::investigate

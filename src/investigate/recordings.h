@@ -1,0 +1,14 @@
+#pragma once
+
+#include "explain/focus.h"
+#include "model/recording.h"
+#include "model/report.h"
+
+namespace cuwhy::investigate {
+
+// Works out occupancy and code diffs from what a recording holds, and explains it. It needs no GPU and no nvdisasm.
+// Those results are not saved, so that an old recording gains from a newer cuwhy.
+model::Report explain_recording(model::Recording& recording, const explain::Focus& focus);
+model::Overview show_recording(model::Recording& recording, const explain::Focus& focus);
+
+}  // namespace cuwhy::investigate
