@@ -108,8 +108,8 @@ class KernelRule {
   double fit(const CodeCause& cause) const {
     const double part = cause.cost / slowdown_;
     if (cause.cause == "code.debug-build") return HUGE_VAL;
-    const bool doubtful = cause.cause == "code.instructions" || (cause.cause != "launch.occupancy" && may_seldom_run());
-    return doubtful ? std::min(part, 1 / part) : part;
+    if (cause.cause != "launch.occupancy" && may_seldom_run()) return std::min(part, 1 / part) / 2;
+    return cause.cause == "code.instructions" ? std::min(part, 1 / part) : part;
   }
 
   // Whether the slower side's extra code came with new branches, and lies in no loop that both sides have. The
@@ -157,7 +157,7 @@ class KernelRule {
     if (group_.code == CodeChange::changed && !(reordered && std::abs(slowdown_) > std::log(2))) {
       cause.cause = "code.instructions";
       cause.summary =
-          moved + (reordered ? " with its instructions in other registers or order" : ", and its code changed");
+          moved + (reordered ? " with the same instructions, scheduled or set up otherwise" : ", and its code changed");
       if (study() != nullptr && !reordered) {
         cause.details.emplace_back(
             "The counts of its instructions do not explain that. Its access pattern, its scheduling or its input may.");

@@ -18,18 +18,18 @@ using OpClasses = std::initializer_list<model::OpClass>;
 constexpr double kLeastNamedCost = 0.01;
 
 std::string advice_for(std::string_view cause, bool slower) {
-  if (cause == "code.instructions") return "compare the machine code with `cuwhy diff --sass`";
+  if (cause == "code.instructions") return "compare the machine code with `cuwhy diff --sass`.";
   if (!slower) {
-    return cause == "code.precision" || cause == "code.math" ? "check that the results are still accurate enough"
-                                                             : "keep the change, if it was meant";
+    return cause == "code.precision" || cause == "code.math" ? "check that the results are still accurate enough."
+                                                             : "keep the change, if it was meant.";
   }
-  if (cause == "code.debug-build") return "build without -G and -Xptxas -O0; -lineinfo gives source lines at no cost";
+  if (cause == "code.debug-build") return "build without -G and -Xptxas -O0; -lineinfo gives source lines at no cost.";
   if (cause == "code.local-memory") {
-    return "raise -maxrregcount or __launch_bounds__, keep fewer values live, or index arrays only by constants";
+    return "raise -maxrregcount or __launch_bounds__, keep fewer values live, or index arrays only by constants.";
   }
-  if (cause == "code.precision") return "look for literals without an f, double functions, and types that widened";
-  if (cause == "code.math") return "compare -use_fast_math, -fmad and -prec-div, and the intrinsics in the source";
-  return "look for a lost __restrict__, const or vector type, and for volatile or -dlcm";
+  if (cause == "code.precision") return "look for literals without an f, double functions, and types that widened.";
+  if (cause == "code.math") return "compare -use_fast_math, -fmad and -prec-div, and the intrinsics in the source.";
+  return "look for a lost __restrict__, const or vector type, and for volatile or -dlcm.";
 }
 
 CodeCause code_cause(std::string_view cause, double cost, std::string summary) {
@@ -45,15 +45,6 @@ std::string size_detail(const model::KernelCode& before, const model::KernelCode
   return fmt::format("Machine code: {} -> {}.", byte_size(before.code_bytes), byte_size(after.code_bytes));
 }
 
-void add_toolchain_details(const model::KernelCode& before, const model::KernelCode& after, CodeCause& cause) {
-  const auto add = [&](std::string_view what, const std::string& was, const std::string& now) {
-    if (was == now || was.empty() || now.empty() || cause.details.size() >= 3) return;
-    cause.details.push_back(fmt::format("{}: {} -> {}.", what, printable(trim(was)), printable(trim(now))));
-  };
-  add("Compiler", before.compiler, after.compiler);
-  if (before.compiler == after.compiler) add("Options of ptxas", before.options, after.options);
-}
-
 double growth_of(double before, double after) { return std::log(std::max(after, 1.0) / std::max(before, 1.0)); }
 
 std::vector<CodeCause> causes_from_resources(const model::KernelCode& before, const model::KernelCode& after) {
@@ -65,10 +56,11 @@ std::vector<CodeCause> causes_from_resources(const model::KernelCode& before, co
     const double cost = growth_of(128.0 + before.stack_bytes, 128.0 + after.stack_bytes);
     causes.push_back(
         code_cause("code.local-memory", cost, cost > 0 ? "needs more local memory" : "needs less local memory"));
-    causes.back().details = {stack_detail(before, after), "Without nvdisasm it is unknown whether hot code uses it."};
+    causes.back().details = {stack_detail(before, after),
+                             "Its instructions were not read, so it is unknown whether hot code uses it."};
   }
   for (CodeCause& cause : causes)
-    cause.next = "install nvdisasm, which comes with the CUDA toolkit, to see what changed";
+    cause.next = "read its instructions with `cuwhy diff --kernel`, which needs nvdisasm.";
   return causes;
 }
 
@@ -93,7 +85,7 @@ class CodeLedger {
       const double slower = model::only(after_, {tensor}).empty() ? 1 : -1;
       causes_.push_back(code_cause("code.math", slower * std::max(slower * rest_, 1.0), std::move(sign)));
       add_place(causes_.back(), {tensor});
-      causes_.back().next = slower > 0 ? "check the types, the alignment and the -arch that tensor instructions need"
+      causes_.back().next = slower > 0 ? "check the types, the alignment and the -arch that tensor instructions need."
                                        : causes_.back().next;
       rest_ = 0;
     } else {
@@ -238,7 +230,6 @@ std::vector<CodeCause> code_causes(const model::KernelCode& before, const model:
     causes = causes_from_resources(before, after);
   }
   std::ranges::stable_sort(causes, std::greater(), [](const CodeCause& cause) { return std::abs(cause.cost); });
-  for (CodeCause& cause : causes) add_toolchain_details(before, after, cause);
   return causes;
 }
 

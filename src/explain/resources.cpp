@@ -70,7 +70,7 @@ void add_study(const model::CodeStudy* study, model::KernelRow& row) {
     if (!region.summary.empty()) row.regions.push_back(fmt::format("{}: {}", region.place, region.summary));
   }
   if (study->diff.likeness == model::Likeness::identical)
-    row.regions.emplace_back("the instructions are the same; its constants, variables or resources differ");
+    row.regions.emplace_back("the instructions are the same; its constants, variables, resources or scheduling differ");
 }
 
 const model::CodeStudy* find_study(const model::CodeStudies& studies, const model::KernelCode& before,

@@ -1,6 +1,7 @@
 #include "model/names.h"
 
 #include <cxxabi.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
@@ -37,19 +38,19 @@ size_t last_at_top(std::string_view text, char wanted) {
 }
 
 // Generic kernels, such as PyTorch's and Thrust's, differ only in a functor deep inside their template arguments.
-std::string telling_argument(std::string_view arguments) {
-  std::string best;
+std::string telling_arguments(std::string_view arguments) {
   for (size_t at = 0; at < arguments.size();) {
     const size_t end = std::min(arguments.find_first_of("<>(){},:*&# ", at), arguments.size());
     const std::string_view word = arguments.substr(at, end - at);
     const bool is_namespace = arguments.substr(end).starts_with("::");
     const bool generic = starts_with_any(word, {"TensorIterator", "gpu_kernel", "OffsetCalc", "TrivialOffset",
                                                 "AUnaryFunctor", "BUnaryFunctor", "BinaryFunctor", "func_wrapper"});
-    if (!is_namespace && !generic && word.size() > 9) return std::string(word);
-    if (!is_namespace && word.size() > best.size()) best = word;
+    if (!is_namespace && !generic && word.size() > 9) return fmt::format("<{}...>", word);
     at = end + 1;
   }
-  return best;
+  std::string all(arguments);  // numbers and flags: any of them may be what tells two kernels apart
+  std::erase(all, ' ');
+  return all;
 }
 
 using NameTable = std::initializer_list<std::pair<std::string_view, std::string_view>>;
@@ -89,7 +90,7 @@ std::string short_name(std::string_view name) {
   if (text.size() <= kLongestShortName) return text;
   const size_t open = text.ends_with('>') ? last_at_top(text, '<') : std::string::npos;
   std::string result = base_name(name);
-  if (open != std::string::npos) result += "<" + telling_argument(std::string_view(text).substr(open)) + "...>";
+  if (open != std::string::npos) result += telling_arguments(std::string_view(text).substr(open));
   const size_t most = 3 * kLongestShortName / 2;
   return result.size() <= most ? result : result.substr(0, most - 3) + "...";
 }

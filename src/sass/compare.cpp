@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 
 #include "sass/region_pairs.h"
 #include "sass/region_text.h"
@@ -11,8 +12,12 @@ namespace cuwhy::sass {
 namespace {
 
 model::Likeness likeness_of(const model::Listing& before, const model::Listing& after) {
-  // The text does not show scheduling or the values of constants, which the identity covers.
-  if (before.identity == after.identity && before.identity != 0) return model::Likeness::identical;
+  const auto meaning = [](const model::Instruction& each) { return std::tie(each.text, each.target); };
+  // With equal text and other identities, what differs is not in the text: constants, resources or scheduling.
+  if ((before.identity == after.identity && before.identity != 0) ||
+      std::ranges::equal(before.instructions, after.instructions, {}, meaning, meaning)) {
+    return model::Likeness::identical;
+  }
   const auto sorted_shapes = [](const model::Listing& listing) {
     std::vector<std::string> shapes = shapes_of(listing);
     std::erase(shapes, "NOP");

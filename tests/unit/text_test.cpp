@@ -45,6 +45,11 @@ TEST(Names, ALongTemplateKeepsItsTellingArgument) {
       "vectorized_elementwise_kernel<MulFunctor...>");
 }
 
+TEST(Names, ALongTemplateOfNumbersKeepsThemAll) {
+  EXPECT_EQ(model::short_name("void tiled_matrix_product<false, true, 128, 64, 32, 4, 4, 8>(int)"),
+            "tiled_matrix_product<false,true,128,64,32,4,4,8>");
+}
+
 TEST(Names, AKernelIsNotALibrarysForTakingItsTypes) {
   EXPECT_EQ(model::library_of_kernel("mine(cublasHandle_t)"), "");
   EXPECT_EQ(model::library_of_kernel("sm90_xmma_gemm_f32f32_tf32f32_f32_tn"), "cuBLAS");
