@@ -13,7 +13,7 @@ Pattern::Pattern(const std::string& text) : text_(text) {
     ::regerror(status, &compiled, reason.data(), reason.size());
     fail("{} is not a regular expression: {}. Put a backslash before (, [ and *", text, reason.data());
   }
-  compiled_.reset(new regex_t(compiled), [](regex_t* done) {
+  compiled_ = std::shared_ptr<regex_t>(new regex_t(compiled), [](regex_t* done) {
     ::regfree(done);
     delete done;
   });

@@ -2,6 +2,8 @@
 // launch.waves. Nothing here is more than suspected, since no experiment separates what changed together.
 #include <fmt/core.h>
 
+#include <numbers>
+
 #include "explain/causes.h"
 #include "explain/resources.h"
 #include "model/names.h"
@@ -154,7 +156,7 @@ class KernelRule {
     CodeCause cause{.cause = "data.other", .next = "profile this kernel on both sides with Nsight Compute."};
     const bool reordered = study() != nullptr && study()->diff.likeness != model::Likeness::changed;
     // Scheduling and register allocation move a kernel by tens of percent, hardly by a factor.
-    if (group_.code == CodeChange::changed && !(reordered && std::abs(slowdown_) > std::log(2))) {
+    if (group_.code == CodeChange::changed && (!reordered || std::abs(slowdown_) <= std::numbers::ln2)) {
       cause.cause = "code.instructions";
       cause.summary =
           moved + (reordered ? " with the same instructions, scheduled or set up otherwise" : ", and its code changed");

@@ -76,6 +76,7 @@ TEST(Binaries, LossesComeFirstByLikelyCost) {
       binary_report(binary_of({built("gain", 1, 255), built("small", 2), built("large", 3)}),
                     binary_of({built("gain", 4), built("small", 5, 40), built("large", 6, 128)}));
   std::vector<std::string> order;
+  order.reserve(report.findings.size());
   for (const model::Finding& finding : report.findings) order.push_back(finding.kernel.value());
   EXPECT_EQ(order, (std::vector<std::string>{"large", "small", "gain"}));
 }
