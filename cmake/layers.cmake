@@ -26,3 +26,12 @@ function(cuwhy_layer name)
   target_include_directories(cuwhy_${name} PUBLIC ${view})
   target_link_libraries(cuwhy_${name} PUBLIC ${arg_USES} PRIVATE ${arg_LINKS})
 endfunction()
+
+# cuwhy_embed(TARGET NAME FILE) lets the target write `#include "NAME.inc"` for the file's text as a string literal.
+function(cuwhy_embed target name file)
+  set(folder ${PROJECT_BINARY_DIR}/embedded)
+  file(READ ${file} text)
+  file(CONFIGURE OUTPUT ${folder}/${name}.inc CONTENT "R\"embedded(@text@)embedded\"\n" @ONLY)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+  target_include_directories(${target} PRIVATE ${folder})
+endfunction()

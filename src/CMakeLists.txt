@@ -2,7 +2,9 @@
 cuwhy_layer(base LINKS dep::lz4 dep::zlib dep::zstd Threads::Threads)
 target_link_libraries(cuwhy_base PUBLIC fmt::fmt-header-only)
 
-cuwhy_layer(wire)
+# The probe links it too, so it uses only what base's headers define.
+cuwhy_layer(wire USES base LINKS dep::zstd)
+set_target_properties(cuwhy_wire PROPERTIES POSITION_INDEPENDENT_CODE ON)
 cuwhy_layer(model USES base)
 cuwhy_layer(stats USES base)
 cuwhy_layer(sass USES base model LINKS dep::cuda_headers dep::elf dep::xxhash)
@@ -10,6 +12,8 @@ cuwhy_layer(store USES base model wire LINKS dep::sqlite dep::dw nlohmann_json::
 cuwhy_layer(explain USES base model stats)
 cuwhy_layer(report USES base model LINKS nlohmann_json::nlohmann_json)
 cuwhy_layer(investigate USES explain sass store LINKS ${CMAKE_DL_LIBS})
+cuwhy_embed(cuwhy_investigate repro_source ${CMAKE_CURRENT_SOURCE_DIR}/investigate/repro/repro.cu)
+cuwhy_embed(cuwhy_investigate repro_makefile ${CMAKE_CURRENT_SOURCE_DIR}/investigate/repro/Makefile)
 
 cuwhy_layer(probe TYPE MODULE USES wire LINKS dep::cuda_headers Threads::Threads ${CMAKE_DL_LIBS} rt)
 set_target_properties(cuwhy_probe PROPERTIES
@@ -18,8 +22,12 @@ set_target_properties(cuwhy_probe PROPERTIES
 target_link_options(cuwhy_probe PRIVATE -static-libstdc++ -static-libgcc
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/probe/exports.map,--no-undefined,-z,nodelete,-z,now)
 
+cuwhy_layer(replay TYPE EXECUTABLE USES base wire LINKS dep::cuda_headers nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+set_target_properties(cuwhy_replay PROPERTIES OUTPUT_NAME cuwhy-replay RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+target_link_options(cuwhy_replay PRIVATE -static-libstdc++ -static-libgcc)
+
 cuwhy_layer(cli TYPE EXECUTABLE USES investigate report LINKS CLI11::CLI11)
 set_target_properties(cuwhy_cli PROPERTIES OUTPUT_NAME cuwhy RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 target_compile_definitions(cuwhy_cli PRIVATE CUWHY_VERSION="${PROJECT_VERSION}")
 target_link_options(cuwhy_cli PRIVATE -static-libstdc++ -static-libgcc)
-add_dependencies(cuwhy_cli cuwhy_probe)
+add_dependencies(cuwhy_cli cuwhy_probe cuwhy_replay)

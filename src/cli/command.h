@@ -25,6 +25,9 @@ Action define_run(CLI::App& options, const Trailing& trailing);
 Action define_record(CLI::App& options, const Trailing& trailing);
 Action define_diff(CLI::App& options, const Trailing& trailing);
 Action define_show(CLI::App& options, const Trailing& trailing);
+Action define_capture(CLI::App& options, const Trailing& trailing);
+Action define_replay(CLI::App& options, const Trailing& trailing);
+Action define_repro(CLI::App& options, const Trailing& trailing);
 Action define_doctor(CLI::App& options, const Trailing& trailing);
 
 }  // namespace cuwhy::cli

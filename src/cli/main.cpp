@@ -19,6 +19,9 @@ constexpr std::array kCommands{
     Command{"record", "Record one command, for a later diff", define_record, true},
     Command{"diff", "Compare two recordings or two binaries, or explain a saved run again", define_diff},
     Command{"show", "List the kernels of a recording or a binary, and what is wrong with it", define_show},
+    Command{"capture", "Save one launch with its real input, as a capsule", define_capture, true},
+    Command{"replay", "Run a capsule again, optionally with other code, shape or placement", define_replay},
+    Command{"repro", "Write a capsule out as a standalone reproducer, for a bug report", define_repro},
     Command{"doctor", "Say what works on this machine, and how to get the rest", define_doctor},
 };
 

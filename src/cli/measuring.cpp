@@ -50,6 +50,15 @@ CLI::Validator above_zero() {
   return {fault, ""};
 }
 
+void add_size_option(CLI::App& options, uint64_t& most_bytes) {
+  options
+      .add_option_function<uint64_t>(
+          "--max-size", [&most_bytes](uint64_t size) { most_bytes = std::min(size << 20, wire::kMostCapsuleBytes); },
+          fmt::format("The most memory to capture for one launch (default {})", most_bytes >> 20))
+      ->type_name("MIB")
+      ->check(above_zero());
+}
+
 void Measuring::add_options(CLI::App& options, bool needs_file) {
   options.add_option("-o,--output", file_, "Keep all the evidence in this recording")
       ->type_name("FILE")

@@ -12,6 +12,9 @@ namespace cuwhy::cli {
 // Accepts only numbers above zero, and says so in plain words.
 CLI::Validator above_zero();
 
+// --max-size, in MiB.
+void add_size_option(CLI::App& options, uint64_t& most_bytes);
+
 // What the commands that run programs share: their options, their progress line and their recording.
 class Measuring {
  public:

@@ -26,6 +26,14 @@ Action define_run(CLI::App& options, const Trailing& /*trailing*/) {
   options.add_option("--budget", request->compare.budget_seconds, "Make no optional run after this time (default 150)")
       ->type_name("SECONDS")
       ->check(above_zero());
+  investigate::ExperimentOptions& experiments = request->compare.experiments;
+  options.add_flag_callback(
+      "--no-counters", [&experiments] { experiments.counters = false; },
+      "Prove by swapping alone, as where counters are not permitted");
+  options.add_flag_callback(
+      "--no-replay", [&experiments] { experiments.wanted = false; },
+      "Capture and replay nothing: causes in kernels stay suspected");
+  add_size_option(options, experiments.most_bytes);
   add_kernel_options(options, request->focus);
   add_pair_option(options, request->focus);
   request->judging.add_options(options);

@@ -6,6 +6,7 @@
 #include "cli/inputs.h"
 #include "cli/output.h"
 #include "investigate/binaries.h"
+#include "investigate/capsules.h"
 #include "investigate/recordings.h"
 
 namespace cuwhy::cli {
@@ -18,7 +19,7 @@ Action define_show(CLI::App& options, const Trailing& /*trailing*/) {
     Output output;
   };
   const auto request = std::make_shared<Request>();
-  options.add_option("FILE", request->file, "A recording or a binary")->required()->type_name("");
+  options.add_option("FILE", request->file, "A recording, a binary or a capsule")->required()->type_name("");
   add_kernel_options(options, request->focus);
   add_arch_option(options, request->focus);
   options.add_flag("--redact", request->redact, "Leave commands, paths and kernel code out of the report");
@@ -28,7 +29,9 @@ Action define_show(CLI::App& options, const Trailing& /*trailing*/) {
     request->output.check({request->file});
     const InputFile file(request->file);
     const explain::Focus& focus = request->focus;
-    if (kind_of(file) == InputKind::binary) {
+    if (wire::is_capsule(file.bytes())) {
+      request->output.write(investigate::describe_capsule(wire::CapsuleFile(file.bytes(), file.name()).capsule()));
+    } else if (kind_of(file) == InputKind::binary) {
       if (request->redact) fail("--redact is for recordings: a report on a binary is all about its code");
       request->output.write(investigate::show_binary(file, focus), focus.narrow());
     } else {

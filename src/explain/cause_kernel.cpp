@@ -1,5 +1,7 @@
 // Kernels whose own time moved, and that no earlier rule explains: code.*, launch.occupancy, launch.shape and
-// launch.waves. Nothing here is more than suspected, since no experiment separates what changed together.
+// launch.waves. The rules here only suspect, since no experiment separated what changed together.
+#include "explain/cause_kernel.h"
+
 #include <fmt/core.h>
 
 #include <numbers>
@@ -57,9 +59,11 @@ class KernelRule {
         after_(group.after().total()),
         slowdown_(slowdown_of(group)) {}
 
-  CodeCause cause() const {
+  // With `only_code`, the shape is known not to matter.
+  CodeCause cause(bool only_code = false) const {
     std::vector<CodeCause> causes = code_changes();
-    const bool same_blocks = before_.shape.block == after_.shape.block;
+    const bool same_blocks = before_.shape.block == after_.shape.block &&
+                             (!only_code || before_.shape.dynamic_shared == after_.shape.dynamic_shared);
     const double multiprocessors = multiprocessors_of(comparison_.after);
     const double launched = std::ceil(std::max(model::volume(before_.shape.grid), model::volume(after_.shape.grid)) /
                                       std::max(multiprocessors, 1.0));
@@ -69,13 +73,13 @@ class KernelRule {
     std::ranges::stable_sort(causes, std::greater(), [&](const CodeCause& cause) { return fit(cause); });
 
     const double accounted = causes.empty() ? 0 : causes[0].cost / slowdown_;
-    const bool reshaped =
-        !same_blocks || before_.shape.grid != after_.shape.grid || before_.shape.cluster != after_.shape.cluster;
+    const bool reshaped = !only_code && (!same_blocks || before_.shape.grid != after_.shape.grid ||
+                                         before_.shape.cluster != after_.shape.cluster);
     // New code often comes with a new shape. The code is named if it accounts for a good part by itself.
     CodeCause cause =
         reshaped && accounted < kGoodPart && (causes.empty() || causes[0].cause != "code.debug-build") ? shape_cause()
         : accounted >= kLeastAccountedFor || (accounted > 0 && std::abs(slowdown_) < 0.2)              ? causes[0]
-                                                                                          : remaining_cause();
+                                                                                          : remaining_cause(only_code);
     // What follows from a root, as more instructions do from spills, is no rival to it. Occupancy is.
     for (const CodeCause& rival : causes) {
       const bool independent = (rival.cause == "launch.occupancy") != (cause.cause == "launch.occupancy");
@@ -93,6 +97,21 @@ class KernelRule {
       if (const auto toolchain = toolchain_change(*before_.code, *after_.code)) cause.details.push_back(*toolchain);
     }
     return cause;
+  }
+
+  // The shape is known to carry the time.
+  CodeCause proven_shape_cause() const {
+    const double threads = std::log(after_.shape.threads() / before_.shape.threads()) / slowdown_;
+    if (threads > 0.6) {
+      return {.cause = "launch.size",
+              .summary = fmt::format("is launched with {} threads", slowdown_ > 0 ? "more" : "fewer"),
+              .details = {shape_change() + "."},
+              .next = "check that the grid covers no more than it must."};
+    }
+    const auto occupancy = before_.shape.block == after_.shape.block ? occupancy_cause(before_, after_) : std::nullopt;
+    return occupancy && same_sign(occupancy->cost, slowdown_) && before_.shape.grid == after_.shape.grid
+               ? *occupancy
+               : shape_cause();
   }
 
  private:
@@ -151,16 +170,17 @@ class KernelRule {
     return cause;
   }
 
-  CodeCause remaining_cause() const {
+  CodeCause remaining_cause(bool only_code) const {
     const std::string moved = slowdown_ > 0 ? "is slower" : "is faster";
-    CodeCause cause{.cause = "data.other", .next = "profile this kernel on both sides with Nsight Compute."};
+    CodeCause cause{.cause = "data.other", .next = "capture it on both sides, and compare `cuwhy replay --counters`."};
     const bool reordered = study() != nullptr && study()->diff.likeness != model::Likeness::changed;
     // Scheduling and register allocation move a kernel by tens of percent, hardly by a factor.
-    if (group_.code == CodeChange::changed && (!reordered || std::abs(slowdown_) <= std::numbers::ln2)) {
+    if (only_code || (group_.code == CodeChange::changed && (!reordered || std::abs(slowdown_) <= std::numbers::ln2))) {
       cause.cause = "code.instructions";
+      if (only_code) cause.next = "compare the machine code with `cuwhy diff --sass`.";
       cause.summary =
           moved + (reordered ? " with the same instructions, scheduled or set up otherwise" : ", and its code changed");
-      if (study() != nullptr && !reordered) {
+      if (study() != nullptr && !reordered && !only_code) {
         cause.details.emplace_back(
             "The counts of its instructions do not explain that. Its access pattern, its scheduling or its input may.");
       }
@@ -179,61 +199,71 @@ class KernelRule {
   double slowdown_;  // the logarithm of after / before
 };
 
+std::optional<CodeCause> wave_cause(const Comparison& comparison, const KernelGroup& group) {
+  const double multiprocessors = multiprocessors_of(comparison.after);
+  if (multiprocessors == 0 || !group.one_to_one()) return {};
+  const model::KernelTotal before = group.before().total();
+  const model::KernelTotal after = group.after().total();
+  const double slowdown = slowdown_of(group);
+  const model::KernelTotal& slower = slowdown > 0 ? after : before;
+  const double blocks = model::volume(slower.shape.grid);
+  if (before.shape.block != after.shape.block || before.shape.grid == after.shape.grid || blocks <= multiprocessors)
+    return {};
+  const double by_share =
+      std::log(imbalance(after.shape, multiprocessors) / imbalance(before.shape, multiprocessors)) / slowdown;
+  const double by_waves =
+      std::log(wave_imbalance(after, multiprocessors) / wave_imbalance(before, multiprocessors)) / slowdown;
+  // Where the code changed too, the imbalance must account for the time by itself.
+  const auto fits = [&](double part) { return part > (group.code == CodeChange::changed ? 0.7 : 0.5); };
+  if (!fits(by_share) && !fits(by_waves)) return {};
+  const double slots = multiprocessors * (fits(by_share) ? 1 : slower.occupancy->blocks);
+  const auto rounds = [&](const model::KernelTotal& kernel) {
+    return std::ceil(model::volume(kernel.shape.grid) / slots);
+  };
+  return CodeCause{
+      .cause = "launch.waves",
+      .summary = fmt::format("shares its blocks out {} evenly over the {:.0f} multiprocessors",
+                             slowdown > 0 ? "less" : "more", multiprocessors),
+      .details = {fmt::format(
+          "Blocks: {}. {}: {}.", count_change(model::volume(before.shape.grid), model::volume(after.shape.grid)),
+          fits(by_share) ? "On the busiest multiprocessor" : "Waves", count_change(rounds(before), rounds(after)))},
+      .next = fmt::format("launch a multiple of {:.0f} blocks, or many more and smaller ones.", slots)};
+}
+
+model::Finding suspicion(const KernelGroup& group, const CodeCause& cause, double time) {
+  model::Finding finding{.cause = cause.cause,
+                         .evidence = model::Evidence::suspected,
+                         .summary = fmt::format("{} {}", model::short_name(group.after().name), cause.summary),
+                         .details = {launch_times(group)},
+                         .next = cause.next,
+                         .kernel = group.after().name,
+                         .time = time};
+  finding.details.insert(finding.details.end(), cause.details.begin(), cause.details.end());
+  return finding;
+}
+
 }  // namespace
 
+CodeCause cause_in_code(const Comparison& comparison, const KernelGroup& group) {
+  return KernelRule(comparison, group).cause(true);
+}
+
+CodeCause cause_in_shape(const Comparison& comparison, const KernelGroup& group) {
+  return wave_cause(comparison, group).value_or(KernelRule(comparison, group).proven_shape_cause());
+}
+
 void explain_waves(const Comparison& comparison, Shares& shares, Findings& findings) {
-  const double multiprocessors = multiprocessors_of(comparison.after);
-  for (size_t i = 0; i < comparison.groups.size() && multiprocessors > 0; ++i) {
-    const KernelGroup& group = comparison.groups[i];
-    if (shares.groups[i] == 0 || !group.one_to_one()) continue;
-    const model::KernelTotal before = group.before().total();
-    const model::KernelTotal after = group.after().total();
-    const double slowdown = slowdown_of(group);
-    const model::KernelTotal& slower = slowdown > 0 ? after : before;
-    const double blocks = model::volume(slower.shape.grid);
-    if (before.shape.block != after.shape.block || before.shape.grid == after.shape.grid || blocks <= multiprocessors)
-      continue;
-    const double by_share =
-        std::log(imbalance(after.shape, multiprocessors) / imbalance(before.shape, multiprocessors)) / slowdown;
-    const double by_waves =
-        std::log(wave_imbalance(after, multiprocessors) / wave_imbalance(before, multiprocessors)) / slowdown;
-    // Where the code changed too, the imbalance must account for the time by itself.
-    const auto fits = [&](double part) { return part > (group.code == CodeChange::changed ? 0.7 : 0.5); };
-    if (!fits(by_share) && !fits(by_waves)) continue;
-    const double slots = multiprocessors * (fits(by_share) ? 1 : slower.occupancy->blocks);
-    const auto rounds = [&](const model::KernelTotal& kernel) {
-      return std::ceil(model::volume(kernel.shape.grid) / slots);
-    };
-    findings.push_back(
-        {.cause = "launch.waves",
-         .evidence = model::Evidence::suspected,
-         .summary = fmt::format("The blocks of {} share out {} evenly over the {:.0f} multiprocessors",
-                                model::short_name(after.name), slowdown > 0 ? "less" : "more", multiprocessors),
-         .details = {launch_times(group),
-                     fmt::format("Blocks: {}. {}: {}.",
-                                 count_change(model::volume(before.shape.grid), model::volume(after.shape.grid)),
-                                 fits(by_share) ? "On the busiest multiprocessor" : "Waves",
-                                 count_change(rounds(before), rounds(after)))},
-         .next = fmt::format("launch a multiple of {:.0f} blocks, or many more and smaller ones.", slots),
-         .kernel = after.name,
-         .time = take(shares.groups[i])});
+  for (size_t i = 0; i < comparison.groups.size(); ++i) {
+    const auto cause = shares.groups[i] != 0 ? wave_cause(comparison, comparison.groups[i]) : std::nullopt;
+    if (cause) findings.push_back(suspicion(comparison.groups[i], *cause, take(shares.groups[i])));
   }
 }
 
 void explain_kernels(const Comparison& comparison, Shares& shares, Findings& findings) {
   for (size_t i = 0; i < comparison.groups.size(); ++i) {
     const KernelGroup& group = comparison.groups[i];
-    if (shares.groups[i] == 0 || group.one_sided()) continue;
-    const CodeCause cause = KernelRule(comparison, group).cause();
-    model::Finding finding{.cause = cause.cause,
-                           .evidence = model::Evidence::suspected,
-                           .summary = fmt::format("{} {}", model::short_name(group.after().name), cause.summary),
-                           .details = {launch_times(group)},
-                           .next = cause.next,
-                           .kernel = group.after().name,
-                           .time = take(shares.groups[i])};
-    finding.details.insert(finding.details.end(), cause.details.begin(), cause.details.end());
-    findings.push_back(finding);
+    if (shares.groups[i] != 0 && !group.one_sided())
+      findings.push_back(suspicion(group, KernelRule(comparison, group).cause(), take(shares.groups[i])));
   }
 }
 

@@ -22,10 +22,12 @@ void explain_transfers(const Comparison& comparison, Shares& shares, Findings& f
 void explain_graphs(const Comparison& comparison, Shares& shares, Findings& findings);
 void explain_library_choice(const Comparison& comparison, Shares& shares, Findings& findings);
 void explain_launch_count(const Comparison& comparison, Shares& shares, Findings& findings);
+void explain_proven(const Comparison& comparison, Shares& shares, Findings& findings);
 void explain_waves(const Comparison& comparison, Shares& shares, Findings& findings);
 void explain_launch_size(const Comparison& comparison, Shares& shares, Findings& findings);
 void explain_gpu_state(const Comparison& comparison, Shares& shares, Findings& findings);
 void explain_kernels(const Comparison& comparison, Shares& shares, Findings& findings);
+void explain_unproven(const Comparison& comparison, Shares& shares, Findings& findings);
 void explain_overlap(const Comparison& comparison, Shares& shares, Findings& findings);
 void explain_allocation(const Comparison& comparison, Shares& shares, Findings& findings);
 void explain_waits(const Comparison& comparison, Shares& shares, Findings& findings);

@@ -12,7 +12,22 @@ Comparison::Comparison(const model::Recording& recording)
       after(recording.sides.at(kAfter)),
       groups(pair_kernels(before, after, recording)),
       host_code(host_code_change(before, after)),
-      studies(recording.studies) {}
+      studies(recording.studies),
+      experiments(recording.experiments) {}
+
+const model::Experiment* Comparison::experiment_on(const KernelGroup& group) const {
+  if (!group.one_to_one()) return nullptr;
+  const auto found = std::ranges::find(experiments, std::array{group.before().symbol, group.after().symbol},
+                                       &model::Experiment::symbols);
+  return found != experiments.end() ? &*found : nullptr;
+}
+
+const model::Listing* Comparison::listing_of(const KernelGroup& group, size_t index) const {
+  const auto code = group.kernels[index].front()->total().code;
+  const std::vector<model::Listing>& listings = side(index).side.listings;
+  const auto found = code ? std::ranges::find(listings, code->identity, &model::Listing::identity) : listings.end();
+  return found != listings.end() ? &*found : nullptr;
+}
 
 bool Comparison::moved_to_host(const KernelGroup& group) const {
   if (!group.one_sided() || !host_code.clear || host_code.blocked) return false;

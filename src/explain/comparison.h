@@ -20,11 +20,16 @@ struct Comparison {
   std::vector<KernelGroup> groups;
   HostCodeChange host_code;
   const model::CodeStudies& studies;
+  const std::vector<model::Experiment>& experiments;
 
   const SideView& side(size_t index) const { return index == kBefore ? before : after; }
   // The side on which something that changed the span by `time` costs more.
   const SideView& dearer(double time) const { return time > 0 ? after : before; }
   const SideView& cheaper(double time) const { return time > 0 ? before : after; }
+
+  // Either is null if the recording has none.
+  const model::Experiment* experiment_on(const KernelGroup& group) const;
+  const model::Listing* listing_of(const KernelGroup& group, size_t index) const;
 
   // Whether the host now computes what this group's kernels did, or the other way round.
   bool moved_to_host(const KernelGroup& group) const;

@@ -9,11 +9,11 @@
 namespace cuwhy::explain {
 namespace {
 
-constexpr std::array<Rule, 18> kRules{
-    explain_other_device,   explain_fallback,     explain_page_faults, explain_transfers,   explain_graphs,
-    explain_library_choice, explain_launch_count, explain_waves,       explain_launch_size, explain_gpu_state,
-    explain_kernels,        explain_overlap,      explain_allocation,  explain_waits,       explain_slow_calls,
-    explain_startup,        explain_host_code,    explain_settings,
+constexpr std::array<Rule, 20> kRules{
+    explain_other_device,   explain_fallback,     explain_page_faults, explain_transfers, explain_graphs,
+    explain_library_choice, explain_launch_count, explain_proven,      explain_waves,     explain_launch_size,
+    explain_gpu_state,      explain_kernels,      explain_unproven,    explain_overlap,   explain_allocation,
+    explain_waits,          explain_slow_calls,   explain_startup,     explain_host_code, explain_settings,
 };
 
 // A smaller part of the change is within what tracing distorts, and stays unexplained.

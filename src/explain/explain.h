@@ -22,6 +22,13 @@ using CodePairs = std::vector<std::pair<model::KernelCode, model::KernelCode>>;
 CodePairs changed_code(const model::Recording& recording);
 std::vector<model::KernelCode> costliest_code(const model::Side& side);
 
+// The launches to capture, those that matter most first. Each experiment has only its symbols, launches and times.
+struct WantedExperiment {
+  model::Experiment experiment;
+  bool time_moved = false;  // otherwise only its work needs checking
+};
+std::vector<WantedExperiment> wanted_experiments(const model::Recording& recording);
+
 // Two kernels of a one-sided recording as a recording of their own, which compares their time for a launch.
 model::Recording kernels_as_sides(const model::Recording& recording, const model::HandPair& pair);
 

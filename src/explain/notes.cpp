@@ -5,6 +5,7 @@
 #include "explain/amounts.h"
 #include "explain/gpu_state.h"
 #include "explain/settings.h"
+#include "explain/swaps.h"
 #include "model/names.h"
 #include "stats/stopping.h"
 
@@ -75,6 +76,16 @@ void note_kernels(const Comparison& comparison, const model::Report& report, Not
   if (!renamed.empty()) notes.push_back(fmt::format("Renamed: {}.", listed(renamed, 2)));
   for (const auto& [change, kernels] : by_change)
     notes.push_back(fmt::format("{}, with no finding: {}.", change, names_of(kernels)));
+}
+
+void note_counters(const model::Recording& recording, Notes& notes) {
+  std::set<std::string> reasons;
+  for (const model::Experiment& experiment : recording.experiments) {
+    for (const char* step : {"count", "counters", "stalls"}) reasons.insert(failure_of(experiment, step));
+  }
+  reasons.erase("");
+  if (!reasons.empty())
+    notes.push_back(fmt::format("Counters are missing, so mechanisms may go unnamed: {}.", *reasons.begin()));
 }
 
 void note_surroundings(const Comparison& comparison, const model::Report& report, Notes& notes) {
@@ -159,6 +170,7 @@ Notes comparison_notes(const Comparison& comparison, const model::Recording& rec
   }
   note_process_time(report, notes);
   note_surroundings(comparison, report, notes);
+  note_counters(recording, notes);
   note_kernels(comparison, report, notes);
   return notes;
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "explain/kernel_work.h"
 #include "model/names.h"
 
 namespace cuwhy::explain {
@@ -116,35 +117,55 @@ void check_missing_kernels(const Comparison& comparison, WorkCheck& check) {
   }
 }
 
+// Returns how many kernels could not be checked.
+size_t check_kernels(const Comparison& comparison, double threshold, WorkCheck& check) {
+  constexpr size_t kMostNotes = 5;
+  size_t unchecked = 0;
+  for (size_t i = 0, notes = 0; i < comparison.groups.size(); ++i) {
+    const KernelGroup& group = comparison.groups[i];
+    if (!needs_checking(comparison, group, threshold)) continue;
+    if (comparison.experiment_on(group) == nullptr) {
+      ++unchecked;
+      continue;
+    }
+    KernelWork work = check_kernel(comparison, group);
+    if (work.fault) check.faults.push_back({std::move(*work.fault), {i}});
+    if (work.doubt.empty() && spread(group.cost[kBefore].count, group.cost[kAfter].count) < kSameCount) continue;
+    ++unchecked;
+    if (!work.doubt.empty() && notes++ < kMostNotes)
+      check.notes.push_back(
+          fmt::format("The work of {} is unchecked: {}.", model::short_name(group.after().name), work.doubt));
+  }
+  return unchecked;
+}
+
 // Why the work cannot be called the same, or nothing.
-std::string doubt_about(const Comparison& comparison, double threshold) {
+std::string doubt_about(const Comparison& comparison, size_t unchecked) {
   for (const size_t side : {kBefore, kAfter}) {
     const SideView& view = comparison.side(side);
     if (view.detail == nullptr || !view.saw_everything())
       return fmt::format("the {} side was not seen in full", side_name(side));
   }
-  size_t changed = 0;
-  for (const KernelGroup& group : comparison.groups) {
-    // A time that tracing or the cache moves by a few percent, in a kernel that hardly runs, says nothing of its work.
-    // Nor does the time of one that entered or left a graph, where it is traced in another way.
-    const bool regraphed =
-        group.one_to_one() && spread(group.before().in_graphs, group.after().in_graphs) >= kOtherCount;
-    const bool other_time =
-        group.moved && !regraphed && spread(1, group.ratio.estimate) > 1 + threshold &&
-        std::abs(group.cost[kAfter].time - group.cost[kBefore].time) > threshold * comparison.before.span;
-    if (!group.unchanged() || group.code == CodeChange::unknown || other_time) ++changed;
-  }
-  if (changed == 0) return {};
-  return fmt::format("{} may differ in output", counted(changed, "kernel"));
+  return unchecked == 0 ? "" : fmt::format("{} may differ in output", counted(unchecked, "kernel"));
 }
 
 }  // namespace
+
+bool needs_checking(const Comparison& comparison, const KernelGroup& group, double threshold) {
+  // A time that tracing or the cache moves by a few percent, in a kernel that hardly runs, says nothing of its work.
+  // Nor does the time of one that entered or left a graph, where it is traced in another way.
+  const bool regraphed = group.one_to_one() && spread(group.before().in_graphs, group.after().in_graphs) >= kOtherCount;
+  const bool other_time =
+      group.moved && !regraphed && spread(1, group.ratio.estimate) > 1 + threshold &&
+      std::abs(group.cost[kAfter].time - group.cost[kBefore].time) > threshold * comparison.before.span;
+  return !group.unchanged() || group.code == CodeChange::unknown || other_time;
+}
 
 WorkCheck check_work(const Comparison& comparison, double threshold) {
   WorkCheck check;
   check_launches(comparison, check);
   check_missing_kernels(comparison, check);
-  const std::string doubt = doubt_about(comparison, threshold);
+  const std::string doubt = doubt_about(comparison, check_kernels(comparison, threshold, check));
   check.work = !check.faults.empty() ? model::Work::different
                : doubt.empty()       ? model::Work::same
                                      : model::Work::unchecked;

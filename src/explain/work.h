@@ -29,6 +29,10 @@ struct WorkCheck {
   model::Work work = model::Work::unchecked;
   std::string summary;
 };
+
+// Whether its code, its shape, its launches or its time changed.
+bool needs_checking(const Comparison& comparison, const KernelGroup& group, double threshold);
+
 WorkCheck check_work(const Comparison& comparison, double threshold);
 
 }  // namespace cuwhy::explain

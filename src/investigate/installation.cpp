@@ -60,6 +60,12 @@ fs::path find_probe() {
   return fs::absolute(probe);
 }
 
+fs::path find_replay() {
+  const fs::path replay = find_probe().parent_path() / "cuwhy-replay";
+  if (!is_there(replay)) fail("{} is missing. Keep it beside the probe", replay.string());
+  return replay;
+}
+
 std::vector<fs::path> toolkit_roots() {
   std::vector<fs::path> roots;
   for (const char* name : {"CUDA_HOME", "CUDA_PATH"}) {

@@ -11,6 +11,9 @@ namespace cuwhy::investigate {
 // The library to inject. Throws Error if it is missing.
 fs::path find_probe();
 
+// The executable that replays capsules. Likewise.
+fs::path find_replay();
+
 // The roots of the CUDA toolkits on this machine, likeliest first.
 std::vector<fs::path> toolkit_roots();
 

@@ -76,6 +76,11 @@ class Comparison {
       subjects_[1].add_kernel(work, changed[i].second);
     }
     keep_listings(work, recording_, progress_);
+    if (!broken && !different && options_.experiments.wanted) {
+      run_experiments(
+          recording_, {&subjects_[0], &subjects_[1]}, options_.experiments,
+          [&](const std::string& step) { progress_(step, -1); }, [&] { return affords(0); });
+    }
     return std::move(recording_);
   }
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "investigate/experiments.h"
 #include "investigate/subject.h"
 #include "model/recording.h"
 
@@ -19,6 +20,7 @@ struct CompareOptions {
   size_t max_runs = 30;  // timed runs on each side
   double budget_seconds = 150;
   std::vector<model::HandPair> pairs;
+  ExperimentOptions experiments;
 };
 
 // Runs two shell commands until the verdict is settled or a bound is reached.

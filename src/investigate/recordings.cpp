@@ -22,7 +22,7 @@ void add_occupancy(model::Recording& recording) {
   }
 }
 
-const model::Listing* listing_of(const model::Side& side, uint64_t identity) {
+const model::Listing* kept_listing(const model::Side& side, uint64_t identity) {
   const auto found = std::ranges::find(side.listings, identity, &model::Listing::identity);
   return found != side.listings.end() ? &*found : nullptr;
 }
@@ -33,8 +33,8 @@ model::Report explain_recording(model::Recording& recording, const explain::Focu
   add_occupancy(recording);
   const bool has_code = !recording.sides[0].listings.empty() && !recording.sides[1].listings.empty();
   for (const auto& [first, second] : has_code ? explain::changed_code(recording) : explain::CodePairs()) {
-    const model::Listing* before = listing_of(recording.sides[0], first.identity);
-    const model::Listing* after = listing_of(recording.sides[1], second.identity);
+    const model::Listing* before = kept_listing(recording.sides[0], first.identity);
+    const model::Listing* after = kept_listing(recording.sides[1], second.identity);
     if (before != nullptr && after != nullptr)
       recording.studies[{first.identity, second.identity}] = study_code(*before, *after, focus.sass);
   }

@@ -13,6 +13,7 @@
 #include "model/report.h"
 #include "sass/cubin.h"
 #include "store/fold.h"
+#include "wire/capsule.h"
 #include "wire/log.h"
 
 namespace cuwhy::investigate {
@@ -21,16 +22,16 @@ namespace {
 constexpr int kShellCannotExecute = 126, kShellNotFound = 127, kShellSignalBase = 128;
 constexpr const char* kLaunchBlocking = "CUDA_LAUNCH_BLOCKING";
 
-std::map<std::string, std::string> probe_environment(const fs::path& folder, model::Pass pass,
+std::map<std::string, std::string> probe_environment(const fs::path& folder, std::string_view pass,
                                                      const std::string& range) {
   static const fs::path probe = find_probe();
   static const fs::path cupti = find_cupti();
   std::map<std::string, std::string> environment{{"CUDA_INJECTION64_PATH", probe},
                                                  {wire::kFolderVariable, folder},
-                                                 {wire::kPassVariable, std::string(name_of(pass))},
+                                                 {wire::kPassVariable, std::string(pass)},
                                                  {wire::kCuptiVariable, cupti},
                                                  {wire::kRangeVariable, range}};
-  if (pass == model::Pass::detail || !range.empty()) environment["NVTX_INJECTION64_PATH"] = probe;
+  if (pass == name_of(model::Pass::detail) || !range.empty()) environment["NVTX_INJECTION64_PATH"] = probe;
   return environment;
 }
 
@@ -80,7 +81,7 @@ Subject::Subject(std::string label, std::vector<std::string> arguments, RunOptio
 Subject::Attempt Subject::attempt(model::Pass pass, std::optional<double> serialized_seconds) {
   const TempDir folder;
   ProcessSpec spec{.arguments = arguments_,
-                   .environment = probe_environment(folder.path(), pass, options_.range),
+                   .environment = probe_environment(folder.path(), name_of(pass), options_.range),
                    .errors = folder.path() / "stderr",
                    .lingers = [&] { return store::logs_in_use(folder.path()); }};
   if (options_.timeout_seconds) spec.timeout.emplace(*options_.timeout_seconds);
@@ -112,6 +113,46 @@ Subject::Attempt Subject::attempt(model::Pass pass, std::optional<double> serial
   if (pass == model::Pass::detail) read_loaded_code(folder.path(), run);
   if (result.ok()) return {std::move(run)};
   return {std::move(run), fmt::format("{} {}{}", who, how_it_ended(result), tail)};
+}
+
+std::vector<Captured> Subject::capture(const std::vector<CaptureRequest>& requests, const fs::path& folder) const {
+  std::string lines;
+  for (const CaptureRequest& request : requests)
+    lines +=
+        fmt::format("{} {} {}{}\n", request.launch, request.most_bytes, request.pattern ? '~' : '=', request.kernel);
+  write_file(folder / wire::kRequestFile, lines);
+  ProcessSpec spec{.arguments = arguments_,
+                   .environment = probe_environment(folder, "capture", ""),
+                   .errors = folder / "stderr",
+                   .lingers = [&] { return store::logs_in_use(folder); }};
+  // Capturing waits for the GPU, which never ends if a running kernel waits for a later one.
+  constexpr double kSlowdownAllowed = 10, kSecondsAllowed = 120;
+  if (!side_.runs.empty()) spec.timeout.emplace(kSecondsAllowed + kSlowdownAllowed * side_.runs[0].process_time * 1e-9);
+  if (options_.timeout_seconds)
+    spec.timeout.emplace(*options_.timeout_seconds + (side_.runs.empty() ? 0 : kSecondsAllowed));
+  const ProcessResult result = run_process(spec);
+  const store::Folded folded = store::fold_logs({folder, model::Pass::clock, result.start_ns, result.end_ns, ""});
+  std::string tail = tail_of(spec.errors);
+  if (!tail.empty()) tail = ". Its standard error ends:" + tail;
+  if (folded.run.processes == 0 && !result.timed_out)
+    fail_without_context(fmt::format("{} `{}`", label_, side_.command), result, folded, tail);
+
+  std::vector<Captured> captured;
+  for (size_t i = 0; i < requests.size(); ++i) {
+    const auto file = [&](const char* suffix) { return folder / (std::to_string(i) + suffix); };
+    const uint64_t launches = fs::exists(file(wire::kTallySuffix)) ? fs::file_size(file(wire::kTallySuffix)) : 0;
+    captured.push_back(
+        fs::exists(file(wire::kCapsuleSuffix))   ? Captured{file(wire::kCapsuleSuffix)}
+        : fs::exists(file(wire::kRefusalSuffix)) ? Captured{.refusal = read_file(file(wire::kRefusalSuffix))}
+        : result.timed_out
+            ? Captured{.refusal = fmt::format("the program was still running after {:.0f} s", spec.timeout->count())}
+        : !result.ok()  ? Captured{.refusal = "the program " + how_it_ended(result) + " first"}
+        : launches == 0 ? Captured{.refusal = "no kernel of that name was launched"}
+        : launches <= requests[i].launch
+            ? Captured{.refusal = fmt::format("it had only {}, counted from 0", counted(launches, "launch"))}
+            : Captured{.refusal = "it was launched only while a graph was being recorded"});
+  }
+  return captured;
 }
 
 void Subject::read_loaded_code(const fs::path& folder, model::Run& run) {

@@ -15,6 +15,19 @@ struct RunOptions {
   std::optional<double> timeout_seconds;
 };
 
+// One launch to capture.
+struct CaptureRequest {
+  std::string kernel;  // a symbol, or with `pattern` a regular expression
+  bool pattern = false;
+  uint64_t launch = 0;
+  uint64_t most_bytes = 0;
+};
+
+struct Captured {
+  fs::path capsule;     // empty if there is none
+  std::string refusal;  // why, as a clause
+};
+
 // A command under study. It runs the command under the probe, and keeps the evidence.
 class Subject {
  public:
@@ -26,6 +39,9 @@ class Subject {
   // made at once: a crashed kernel or a refused launch is a finding, and any other failure an Error.
   void warm_up();
   void run(model::Pass pass);
+
+  // Runs the command once more. The capsules are left in `folder`, which must be empty.
+  std::vector<Captured> capture(const std::vector<CaptureRequest>& requests, const fs::path& folder) const;
 
   // Whether the command fails, because of its kernels.
   bool broken() const { return broken_; }

@@ -25,6 +25,13 @@ std::vector<const Run*> Side::traced_runs() const {
 }
 
 void redact(Recording& recording) {
+  const auto hide_path = [](std::string& reason) {
+    if (contains(reason, "/")) reason = "something failed whose description was redacted";
+  };
+  for (Experiment& experiment : recording.experiments) {
+    hide_path(experiment.refusal);
+    for (FailedStep& failure : experiment.failures) hide_path(failure.reason);
+  }
   for (Side& side : recording.sides) {
     side.command.clear();
     side.listings.clear();

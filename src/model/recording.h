@@ -5,6 +5,7 @@
 
 #include "model/code.h"
 #include "model/code_study.h"
+#include "model/experiment.h"
 #include "model/listing.h"
 #include "model/occupancy.h"
 #include "model/run.h"
@@ -35,6 +36,7 @@ struct Recording {
   double threshold = kDefaultThreshold;
   std::string bound;  // the option that ended the runs before the verdict was settled, if one did
   std::vector<HandPair> pairs;
+  std::vector<Experiment> experiments;
   CodeStudies studies;  // worked out on opening, and not saved
 };
 

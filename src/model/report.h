@@ -10,6 +10,7 @@
 #include "model/code.h"
 #include "model/code_study.h"
 #include "model/occupancy.h"
+#include "model/replay_report.h"
 #include "model/run.h"
 
 namespace cuwhy::model {
@@ -41,6 +42,9 @@ struct Finding {
   std::optional<Frame> caller;        // the host code behind it
   double time = 0;                    // its part of the change in span, in nanoseconds
   std::optional<double> share;        // the same as a fraction
+  std::vector<ReplayRow> experiments;
+  std::vector<std::string> cleared;  // the factors that the experiments rule out
+  std::vector<CounterRow> counters;
 
   bool voids_comparison() const { return cause.starts_with("work."); }
 };

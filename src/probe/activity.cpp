@@ -193,10 +193,10 @@ bool start_activity() {
     enable(CUPTI_ACTIVITY_KIND_MEMORY2, "allocations", false);
     enable(CUPTI_ACTIVITY_KIND_OVERHEAD, "module loading", false);
   }
-  return pass() == Pass::clock || (enable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, "kernels", true) &&
-                                   enable(CUPTI_ACTIVITY_KIND_MEMCPY, "copies", true) &&
-                                   enable(CUPTI_ACTIVITY_KIND_MEMCPY2, "peer copies", true) &&
-                                   enable(CUPTI_ACTIVITY_KIND_MEMSET, "memsets", true));
+  return !traces_gpu() || (enable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, "kernels", true) &&
+                           enable(CUPTI_ACTIVITY_KIND_MEMCPY, "copies", true) &&
+                           enable(CUPTI_ACTIVITY_KIND_MEMCPY2, "peer copies", true) &&
+                           enable(CUPTI_ACTIVITY_KIND_MEMSET, "memsets", true));
 }
 
 void start_paging_records() {

@@ -10,6 +10,8 @@
 
 #include "probe/activity.h"
 #include "probe/calls.h"
+#include "probe/capture.h"
+#include "probe/capture_handles.h"
 #include "probe/cupti_library.h"
 #include "probe/log.h"
 #include "probe/probe.h"
@@ -92,20 +94,24 @@ void on_new_module(const CUpti_ModuleResourceData& module) {
   if (module.pCubin == nullptr) return;
   const int64_t start = now();
   const std::string_view cubin(module.pCubin, module.cubinSize);
+  if (pass() == Pass::capture) return note_cubin(cubin);
   save_beside_log(std::to_string(std::hash<std::string_view>()(cubin)) + wire::kCubinSuffix, cubin);
   log_own_time(start, now());
 }
 
 void CUPTIAPI on_callback(void* /*user*/, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
-  if (inside_probe || !log_is_open()) return;
+  // The capture pass's own calls may load code.
+  const bool loads_code = domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_MODULE_LOADED;
+  if ((inside_probe && !loads_code) || !log_is_open()) return;
   guarded([&] {
     if (domain != CUPTI_CB_DOMAIN_RESOURCE) {
       const auto& call = *static_cast<const CUpti_CallbackData*>(data);
+      if (pass() == Pass::capture) return on_capture_call(call);
       return pass() == Pass::clock ? detach_cupti(call) : on_api_call(domain, id, call);
     }
     const auto& resource = *static_cast<const CUpti_ResourceData*>(data);
     if (id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED) on_new_context(resource.context);
-    if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED) {
+    if (loads_code) {
       on_new_module(*static_cast<const CUpti_ModuleResourceData*>(resource.resourceDescriptor));
     }
   });
@@ -120,10 +126,10 @@ bool start_callbacks() {
       !cupti_did("watch contexts", resource(CUPTI_CBID_RESOURCE_CONTEXT_CREATED), true)) {
     return false;
   }
-  if (pass() != Pass::detail) return true;
-  start_sampler();
+  if (pass() == Pass::clock || pass() == Pass::timeline) return true;
+  if (pass() == Pass::detail) start_sampler();
   cupti_did("watch loaded code", resource(CUPTI_CBID_RESOURCE_MODULE_LOADED));
-  return cupti_did("watch runtime calls", domain(CUPTI_CB_DOMAIN_RUNTIME_API), true) &&
+  return (pass() == Pass::capture || cupti_did("watch runtime calls", domain(CUPTI_CB_DOMAIN_RUNTIME_API), true)) &&
          cupti_did("watch driver calls", domain(CUPTI_CB_DOMAIN_DRIVER_API), true);
 }
 
@@ -133,7 +139,7 @@ void start_cuda() {
   if (!load_cupti() || !start_callbacks() || !start_activity()) return;
   cupti_running = true;
   complete_log_at_exit();
-  if (pass() == Pass::clock) return;
+  if (!traces_gpu()) return;
   repeat_in_background(kFlushPeriod, [] {
     flush_activity(false);
     log_new_devices();

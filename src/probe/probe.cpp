@@ -30,6 +30,7 @@ Pass pass() {
   static const Pass value = [] {
     const char* set = std::getenv(wire::kPassVariable);
     const std::string_view name = set != nullptr ? set : "";
+    if (name == "capture") return Pass::capture;
     return name == "detail" ? Pass::detail : name == "timeline" ? Pass::timeline : Pass::clock;
   }();
   return value;

@@ -16,8 +16,9 @@
 
 namespace cuwhy::probe {
 
-enum class Pass { clock, timeline, detail };
+enum class Pass { clock, timeline, detail, capture };
 Pass pass();
+inline bool traces_gpu() { return pass() == Pass::timeline || pass() == Pass::detail; }
 
 int64_t now();
 

@@ -23,6 +23,10 @@ Json json_of(const model::Overview::TracedRun& run);
 Json json_of(const model::Check& check);
 Json json_of(const model::Occupancy& occupancy);
 Json json_of(const model::SassLine& line);
+Json json_of(const model::ReplayRow& row);
+Json json_of(const model::CounterRow::Value& value);
+Json json_of(const model::CounterRow& row);
+Json json_of(const model::CapsuleReport::Buffer& buffer);
 Json json_of(const model::BinaryOverview::Kernel& kernel);
 
 template <class T>
@@ -126,6 +130,34 @@ Json json_of(const model::KernelRow& row) {
       .done();
 }
 
+Json json_of(const model::ReplayRow& row) {
+  const auto time = [&](double model::Counter::* field) {
+    return row.time ? Json(std::llround(*row.time.*field)) : Json();
+  };
+  return {{"label", row.label},
+          {"swapped", row.swapped},
+          {"time_ns", time(&model::Counter::value)},
+          {"low_ns", time(&model::Counter::low)},
+          {"high_ns", time(&model::Counter::high)},
+          {"output", row.output}};
+}
+
+Json json_of(const model::CounterRow::Value& value) {
+  return {{"value", value.measured.value},
+          {"low", value.measured.low},
+          {"high", value.measured.high},
+          {"readings", value.measured.readings},
+          {"ideal", json_of(value.ideal)}};
+}
+
+Json json_of(const model::CounterRow& row) {
+  return {{"name", row.name}, {"kind", row.kind}, {"unit", text_or_null(row.unit)}, {"values", json_of(row.values)}};
+}
+
+Json json_of(const model::CapsuleReport::Buffer& buffer) {
+  return {{"name", buffer.name}, {"bytes", buffer.bytes}, {"place", buffer.place}, {"changed", buffer.written}};
+}
+
 Json json_of(const model::Finding& finding) {
   return {{"cause", finding.cause},
           {"evidence", name_of(finding.evidence)},
@@ -135,7 +167,10 @@ Json json_of(const model::Finding& finding) {
           {"change_ns", finding.share ? Json(std::llround(finding.time)) : Json()},
           {"caller", json_of(finding.caller)},
           {"details", finding.details},
-          {"next", text_or_null(finding.next)}};
+          {"next", text_or_null(finding.next)},
+          {"experiments", json_of(finding.experiments)},
+          {"cleared", finding.cleared},
+          {"counters", json_of(finding.counters)}};
 }
 
 Json json_of(const model::SideSummary& side) {
@@ -210,6 +245,22 @@ std::string to_json(const model::BinaryOverview& overview) {
                  {"findings", json_of(overview.findings)},
                  {"notes", notes_json(overview.notes)},
                  {"kernels", json_of(overview.kernels)}});
+}
+
+std::string to_json(const model::CapsuleReport& report) {
+  return dumped({{"schema", kSchemaVersion},
+                 {"name", report.name},
+                 {"symbol", report.symbol},
+                 {"launch", report.launch},
+                 {"device", report.device},
+                 {"grid", report.shape.grid},
+                 {"block", report.shape.block},
+                 {"dynamic_shared_bytes", report.shape.dynamic_shared},
+                 {"registers", report.shape.registers},
+                 {"buffers", json_of(report.buffers)},
+                 {"replays", json_of(report.replays)},
+                 {"counters", json_of(report.counters)},
+                 {"notes", notes_json(report.notes)}});
 }
 
 std::string to_json(const std::vector<model::Check>& checks) {

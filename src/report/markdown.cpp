@@ -6,6 +6,7 @@
 #include "report/code_text.h"
 #include "report/phrases.h"
 #include "report/render.h"
+#include "report/replay_tables.h"
 #include "report/tables.h"
 
 namespace cuwhy::report {
@@ -45,6 +46,10 @@ std::string markdown_findings(const std::vector<model::Finding>& findings) {
                     finding.share ? share_phrase(finding.share) + ", " : "", name_of(finding.evidence), finding.cause);
     for (const std::string& detail : finding.details) text += fmt::format("    - {}\n", as_markdown(detail));
     if (!finding.next.empty()) text += fmt::format("    - Next: {}\n", as_markdown(finding.next));
+    const std::string tables =
+        markdown_table(replay_table(finding.experiments, true)) + markdown_table(counter_table(finding.counters));
+    for (const std::string_view line : tables.empty() ? std::vector<std::string_view>() : split(tables, '\n'))
+      text += fmt::format("{}{}\n", line.empty() ? "" : "    ", line);
   }
   return text;
 }
@@ -99,6 +104,12 @@ std::string to_markdown(const model::BinaryOverview& overview) {
   return fmt::format("## {}\n\n{}\n", as_markdown(overview.name), as_markdown(binary_phrase(overview))) +
          markdown_table(binary_kernels(overview, kMarkdownRows)) + markdown_findings(overview.findings) +
          markdown_notes(overview.notes) + markdown_code(code_sections(overview));
+}
+
+std::string to_markdown(const model::CapsuleReport& report) {
+  return fmt::format("## {}\n\n{}\n", as_markdown(report.name), as_markdown(launch_phrase(report))) +
+         markdown_table(buffer_table(report, kMarkdownRows)) + markdown_table(replay_table(report.replays, true)) +
+         markdown_table(counter_table(report.counters)) + markdown_notes(report.notes);
 }
 
 std::string to_markdown(const std::vector<model::Check>& checks) {

@@ -18,16 +18,19 @@ struct Terminal {
 std::string to_terminal(const model::Report& report, const Terminal& terminal);
 std::string to_terminal(const model::Overview& overview, const Terminal& terminal);
 std::string to_terminal(const model::BinaryOverview& overview, const Terminal& terminal);
+std::string to_terminal(const model::CapsuleReport& report, const Terminal& terminal);
 std::string to_terminal(const std::vector<model::Check>& checks, const Terminal& terminal);
 
 std::string to_json(const model::Report& report);
 std::string to_json(const model::Overview& overview);
 std::string to_json(const model::BinaryOverview& overview);
+std::string to_json(const model::CapsuleReport& report);
 std::string to_json(const std::vector<model::Check>& checks);
 
 std::string to_markdown(const model::Report& report);
 std::string to_markdown(const model::Overview& overview);
 std::string to_markdown(const model::BinaryOverview& overview);
+std::string to_markdown(const model::CapsuleReport& report);
 std::string to_markdown(const std::vector<model::Check>& checks);
 
 }  // namespace cuwhy::report

@@ -1,11 +1,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <span>
 
 #include "base/text.h"
+#include "model/names.h"
 #include "report/code_text.h"
 #include "report/phrases.h"
 #include "report/render.h"
+#include "report/replay_tables.h"
 #include "report/screen.h"
 #include "report/tables.h"
 
@@ -17,14 +20,31 @@ constexpr size_t kScreenLines = 24;
 // How much of a report is shown. The first that fits the screen is used.
 struct Extent {
   size_t findings, detailed, notes, kernels;
+  bool experiments = true;
 };
 constexpr Extent kEverything{SIZE_MAX, SIZE_MAX, SIZE_MAX, SIZE_MAX};
-constexpr std::array kExtents{Extent{9, 9, 9, 4}, Extent{9, 9, 9, 0}, Extent{6, 3, 4, 0}, Extent{5, 2, 3, 0},
-                              Extent{4, 1, 2, 0}, Extent{3, 1, 1, 0}, Extent{2, 0, 0, 0}};
+constexpr std::array kExtents{Extent{9, 9, 9, 4},        Extent{9, 9, 9, 0},        Extent{6, 3, 4, 0},
+                              Extent{5, 2, 3, 0},        Extent{5, 2, 3, 0, false}, Extent{4, 1, 2, 0},
+                              Extent{3, 1, 1, 0, false}, Extent{2, 0, 0, 0}};
 
 Ink ink_of(model::Verdict verdict) {
   using enum model::Verdict;
   return verdict == same || verdict == faster ? Ink::green : verdict == inconclusive ? Ink::yellow : Ink::red;
+}
+
+// Indented beneath its finding. A short report leaves out the heading, and the output where it is as it should be.
+void add_evidence(Screen& screen, Table table, bool everything) {
+  if (table.size() < 2) return;
+  for (auto& row : table) row[0].insert(0, "     ");
+  if (everything) return screen.table(table);
+  const auto width = std::ranges::max(table, {}, [](const auto& row) { return row[0].size(); })[0].size();
+  for (const auto& row : std::span(table).subspan(1)) {
+    const bool expected = row[2] == "identical" || row[2] == "rounding" || row[2] == "reordered";
+    screen.line(fmt::format("{:<{}} {:>9}{}", row[0], width, row[1],
+                            expected                ? ""
+                            : row[2] == "different" ? "  (other output)"
+                                                    : "  (" + row[2] + ")"));
+  }
 }
 
 void add_findings(Screen& screen, const std::vector<model::Finding>& findings, const Extent& extent) {
@@ -35,6 +55,9 @@ void add_findings(Screen& screen, const std::vector<model::Finding>& findings, c
                      fmt::format("{:>5}  {:<9}", share_phrase(finding.share), name_of(finding.evidence)));
     if (i >= extent.detailed) continue;
     for (const std::string& detail : finding.details) screen.paragraph("   ", detail);
+    const bool everything = extent.findings == SIZE_MAX;
+    if (extent.experiments) add_evidence(screen, replay_table(finding.experiments, everything), everything);
+    if (everything) add_evidence(screen, counter_table(finding.counters), true);
     screen.paragraph("   ",
                      fmt::format("{}[{}]", finding.next.empty() ? "" : "Next: " + finding.next + " ", finding.cause));
   }
@@ -44,6 +67,7 @@ void add_notes(Screen& screen, const std::vector<std::string>& notes, size_t fin
   std::vector<std::string> hidden;
   if (findings > extent.findings) hidden.push_back(counted(findings - extent.findings, "more finding"));
   if (notes.size() > extent.notes) hidden.push_back(counted(notes.size() - extent.notes, "more note"));
+  if (!extent.experiments && hidden.empty()) hidden.emplace_back("the experiments");
   if (findings > extent.detailed && hidden.empty()) hidden.emplace_back("every finding's details");
   if (!notes.empty() || !hidden.empty()) screen.blank();
   for (size_t i = 0; i < std::min(notes.size(), extent.notes); ++i) screen.paragraph("Note: ", notes[i]);
@@ -128,6 +152,17 @@ std::string to_terminal(const model::BinaryOverview& overview, const Terminal& t
   add_code(screen, code_sections(overview));
   add_findings(screen, overview.findings, kEverything);
   add_notes(screen, overview.notes, overview.findings.size(), kEverything);
+  return screen.text();
+}
+
+std::string to_terminal(const model::CapsuleReport& report, const Terminal& terminal) {
+  Screen screen(terminal);
+  screen.paragraph("", model::short_name(report.name), Ink::bold);
+  screen.paragraph("", launch_phrase(report));
+  add_table(screen, buffer_table(report, terminal.everything ? SIZE_MAX : 8));
+  add_table(screen, replay_table(report.replays, true));
+  add_table(screen, counter_table(report.counters));
+  add_notes(screen, report.notes, 0, kEverything);
   return screen.text();
 }
 

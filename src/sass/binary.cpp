@@ -215,6 +215,14 @@ std::string BinaryFile::cubin(uint32_t image) const {
   return bytes;
 }
 
+std::string BinaryFile::ptx_module(const std::string& symbol) const {
+  std::vector<std::string> modules(ptx_.size());
+  read_each(ptx_, [&](size_t index, std::string_view text) {
+    if (!read_ptx(text, "", {symbol}).empty()) modules[index] = text.substr(0, text.find('\0'));
+  });
+  return modules.empty() ? "" : std::ranges::max(modules, {}, &std::string::size);
+}
+
 std::vector<model::PtxKernel> BinaryFile::ptx_kernels(const std::set<std::string>& symbols) const {
   std::vector<std::vector<model::PtxKernel>> modules(ptx_.size());
   read_each(ptx_, [&](size_t index, std::string_view text) {

@@ -35,6 +35,9 @@ class BinaryFile {
   // is empty. Of each source file's PTX it takes the newest that can be compiled for `arch`; with no `arch`, all.
   std::vector<model::PtxKernel> ptx_kernels(const std::set<std::string>& symbols) const;
 
+  // The text of the PTX module that defines this kernel, or nothing.
+  std::string ptx_module(const std::string& symbol) const;
+
  private:
   using EntryReader = std::function<void(size_t index, std::string_view unpacked)>;
 

@@ -4,6 +4,7 @@
 
 #include "base/compress.h"
 #include "base/error.h"
+#include "base/text.h"
 
 // The library's macro that allows missing fields came only in 3.11, and copies a default for each.
 #define CUWHY_WRITE_FIELD(field) json[#field] = value.field;
@@ -43,7 +44,25 @@ CUWHY_FIELDS(Instruction, offset, text, target, file, line)
 CUWHY_FIELDS(Listing, identity, files, instructions)
 CUWHY_FIELDS(HandPair, before, after)
 CUWHY_FIELDS(Side, command, runs, code, listings)
-CUWHY_FIELDS(Recording, sides, paired, range, threshold, bound, pairs)
+CUWHY_FIELDS(Counter, value, low, high, readings)
+CUWHY_FIELDS(Reading, type, error, invalid)
+CUWHY_FIELDS(Difference, region, name, written, differing, left, permuted, readings)
+CUWHY_FIELDS(Trial, swap, differences)
+CUWHY_FIELDS(Timing, swap, times)
+CUWHY_FIELDS(Writes, region, name, touched, missing, missing_zeros)
+CUWHY_FIELDS(InstructionCount, offset, in_callee, warps, threads, sectors, ideal_sectors, wavefronts, ideal_wavefronts,
+             local_sectors)
+CUWHY_FIELDS(InstructionCounts, swap, instructions)
+CUWHY_FIELDS(CounterSet, swap, values)
+CUWHY_FIELDS(StallSample, offset, in_callee, reason, samples)
+CUWHY_FIELDS(StallSamples, swap, samples)
+CUWHY_FIELDS(CodeTraits, known, types, atomics, exits)
+CUWHY_FIELDS(MovedBuffer, name, bytes, places)
+CUWHY_FIELDS(FailedStep, step, reason)
+CUWHY_FIELDS(Experiment, symbols, launches, program_times, refusal, device, units, has_scalars, same_sizes,
+             unsaved_variables, alignments, moved, traits, trials, timings, inputs_compared, writes_found, inputs,
+             writes, nudged, counts, counters, stalls, failures)
+CUWHY_FIELDS(Recording, sides, paired, range, threshold, bound, pairs, experiments)
 
 }  // namespace cuwhy::model
 
@@ -64,6 +83,21 @@ model::Recording unpack_facts(std::string_view packed) {
   } catch (const nlohmann::json::exception& error) {
     fail("{}", error.what());
   }
+}
+
+ReplayProgress add_replay_results(std::string_view lines, model::Experiment& experiment) {
+  ReplayProgress progress;
+  nlohmann::json all = experiment;
+  for (const std::string_view text : split(lines, '\n')) {
+    const nlohmann::json line = nlohmann::json::parse(text, nullptr, false);
+    if (!line.is_object()) continue;  // cut short by a kill
+    if (line.contains("at")) all[nlohmann::json::json_pointer(line["at"].get<std::string>())] = line["value"];
+    progress.begun += line.contains("begin") ? 1 : 0;
+    progress.ended += line.contains("end") ? 1 : 0;
+    progress.failure = line.value("failure", "");
+  }
+  experiment = all.get<model::Experiment>();
+  return progress;
 }
 
 }  // namespace cuwhy::store

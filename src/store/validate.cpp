@@ -72,6 +72,10 @@ void validate_run(const model::Run& run) {
 void validate(const model::Recording& recording) {
   if (recording.sides.empty() || recording.sides.size() > 2) fail("it has {} sides", recording.sides.size());
   if (!(recording.threshold >= 0)) fail("its threshold is negative");
+  for (const model::Experiment& experiment : recording.experiments) {
+    require_all(experiment.units, "experiments",
+                [](model::Swap unit) { return unit > 0 && unit < 2 * model::kPlacement; });
+  }
   for (const model::Side& side : recording.sides) {
     if (side.runs_of(model::Pass::clock).empty()) fail("a side has no timed run");
     for (const model::Run& run : side.runs) validate_run(run);

@@ -12,7 +12,7 @@ namespace cuwhy::wire {
 
 // How cuwhy instructs the probe.
 constexpr const char* kFolderVariable = "CUWHY_LOG_DIR";
-constexpr const char* kPassVariable = "CUWHY_PASS";    // "clock", "timeline" or "detail"
+constexpr const char* kPassVariable = "CUWHY_PASS";    // "clock", "timeline", "detail" or "capture"
 constexpr const char* kCuptiVariable = "CUWHY_CUPTI";  // libcupti's path, for programs that bring no copy
 constexpr const char* kRangeVariable = "CUWHY_RANGE";  // outside the detail pass, the only NVTX range to log
 

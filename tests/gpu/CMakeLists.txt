@@ -4,3 +4,6 @@ foreach(suite exam more)
                                      ${CMAKE_CURRENT_BINARY_DIR}/${suite})
   set_tests_properties(gpu.${suite} PROPERTIES SKIP_RETURN_CODE 77 RUN_SERIAL ON TIMEOUT 1800 LABELS gpu)
 endforeach()
+add_test(NAME gpu.capture COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/capture.py $<TARGET_FILE:cuwhy_cli>
+                                  ${CMAKE_CURRENT_BINARY_DIR}/capture)
+set_tests_properties(gpu.capture PROPERTIES SKIP_RETURN_CODE 77 RUN_SERIAL ON TIMEOUT 600 LABELS gpu)

@@ -11,7 +11,8 @@ function(standin_library target name version)
   target_link_libraries(${target} PUBLIC dep::cuda_headers Threads::Threads ${CMAKE_DL_LIBS})
 endfunction()
 
-standin_library(standin_driver cuda 1 driver_devices.cpp driver_memory.cpp driver_code.cpp driver_streams.cpp)
+standin_library(standin_driver cuda 1 driver_devices.cpp driver_memory.cpp driver_code.cpp driver_streams.cpp
+  driver_addresses.cpp driver_modules.cpp driver_graphs.cpp)
 standin_library(standin_runtime cudart 13 runtime.cpp)
 standin_library(standin_cupti cupti 13 cupti_callbacks.cpp cupti_activity.cpp)
 standin_library(standin_nvml nvidia-ml 1 nvml.cpp)
@@ -34,4 +35,11 @@ foreach(program standin_app standin_steps)
   target_link_libraries(${program} PRIVATE standin_step_objects standin_host_code)
 endforeach()
 
-add_custom_target(standin DEPENDS standin_app standin_steps standin_cupti standin_nvml)
+set(kernels ${CMAKE_CURRENT_BINARY_DIR}/kernels.cubin)
+add_custom_command(OUTPUT ${kernels} DEPENDS kernels.cu kernels.h VERBATIM
+                   COMMAND ${CUWHY_NVCC} -cubin -arch=sm_90 -lineinfo ${CMAKE_CURRENT_SOURCE_DIR}/kernels.cu -o ${kernels})
+add_executable(standin_kernel_app kernel_app.cpp ${kernels})
+target_compile_definitions(standin_kernel_app PRIVATE STANDIN_KERNELS="${kernels}")
+target_link_libraries(standin_kernel_app PRIVATE standin_driver)
+
+add_custom_target(standin DEPENDS standin_kernel_app standin_app standin_steps standin_cupti standin_nvml)

@@ -1,4 +1,5 @@
 // CUPTI's callback API: one subscriber, and the callbacks that it has enabled.
+#include <cupti_profiler_target.h>
 #include <dlfcn.h>
 
 #include <array>
@@ -73,6 +74,11 @@ CUptiResult cuptiGetDeviceId(CUcontext context, uint32_t* deviceId) {
   if (context == nullptr) return CUPTI_ERROR_INVALID_CONTEXT;
   *deviceId = context->device;
   return CUPTI_SUCCESS;
+}
+
+// As on most rented machines.
+CUptiResult cuptiProfilerInitialize(CUpti_Profiler_Initialize_Params* /*pParams*/) {
+  return CUPTI_ERROR_INSUFFICIENT_PRIVILEGES;
 }
 
 CUptiResult cuptiGetResultString(CUptiResult result, const char** str) {

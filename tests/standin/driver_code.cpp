@@ -1,9 +1,10 @@
 // Loading code, and launching it alone or in a graph.
 #include <cstdlib>
+#include <cstring>
 #include <thread>
 
-#include "standin/driver.h"
-#include "standin/simulation.h"
+#include "standin/launching.h"
+#include "standin/machine.h"
 
 namespace standin {
 namespace {
@@ -26,7 +27,11 @@ bool launches_block() {
 }
 
 CUresult run_kernel(const Launch& launch, CUstream stream, uint32_t graph) {
-  const Behaviour& behaviour = launch.behaviour;
+  if (launch.function == nullptr) {
+    launch.on_host.fn(launch.on_host.userData);
+    return CUDA_SUCCESS;
+  }
+  const Behaviour behaviour = launch.function->module != nullptr ? execute(launch) : launch.behaviour;
   const Slot slot = enqueue(stream, behaviour.ns + behaviour.page_fault_ns, behaviour.faults);
   if (behaviour.page_faults > 0) emit_page_faults(behaviour, slot.start);
   emit_in_slot(CUpti_ActivityKernel10{.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
@@ -55,7 +60,20 @@ void compile(uint64_t ns) {
                           .correlationId = correlation().id});
 }
 
-void load_module(const std::string& cubin) {
+CUresult start_launch(Launch launch, CUstream stream, void** parameters, void** extra) {
+  if (launch.block.x * launch.block.y * launch.block.z > kMostBlockThreads) return CUDA_ERROR_INVALID_VALUE;
+  if (launch.function->module == nullptr) launch.behaviour = *static_cast<const Behaviour*>(parameters[0]);
+  for (size_t i = 0; const auto& [offset, size] : launch.function->parameters) {
+    launch.arguments.resize(offset + size);
+    std::memcpy(&launch.arguments[offset],
+                parameters != nullptr ? parameters[i++] : static_cast<char*>(extra[1]) + offset, size);
+  }
+  return recorded_in_graph(launch, stream) ? CUDA_SUCCESS : run_kernel(launch, stream, 0);
+}
+
+}  // namespace
+
+void announce_module(const std::string& cubin) {
   const uint64_t start = now();
   CUpti_ModuleResourceData module{.moduleId = 1, .cubinSize = cubin.size(), .pCubin = cubin.data()};
   const CUpti_ResourceData resource{.context = current_context(), .resourceDescriptor = &module};
@@ -66,7 +84,6 @@ void load_module(const std::string& cubin) {
                                .end = now()});
 }
 
-}  // namespace
 }  // namespace standin
 
 using namespace standin;
@@ -79,7 +96,7 @@ CUresult cuLibraryLoadData(CUlibrary* library, const void* code, CUjit_option* /
     if (!standinTracing()->initialised) return CUDA_ERROR_NOT_INITIALIZED;
     const auto& image = *static_cast<const Image*>(code);
     if (image.compile_ns > 0) compile(image.compile_ns);
-    if (!image.cubin.empty()) load_module(image.cubin);
+    if (!image.cubin.empty()) announce_module(image.cubin);
     return CUDA_SUCCESS;
   });
 }
@@ -92,16 +109,36 @@ CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsi
   const cuLaunchKernel_params parameters{f,         gridDimX,       gridDimY, gridDimZ,     blockDimX, blockDimY,
                                          blockDimZ, sharedMemBytes, hStream,  kernelParams, extra};
   return call_in_context(api, parameters, [&] {
-    if (blockDimX * blockDimY * blockDimZ > kMostBlockThreads) return CUDA_ERROR_INVALID_VALUE;
-    return run_kernel({f, dim3(gridDimX, gridDimY, gridDimZ), dim3(blockDimX, blockDimY, blockDimZ), sharedMemBytes,
-                       *static_cast<const Behaviour*>(kernelParams[0])},
-                      hStream, 0);
+    return start_launch({f, dim3(gridDimX, gridDimY, gridDimZ), dim3(blockDimX, blockDimY, blockDimZ), sharedMemBytes},
+                        hStream, kernelParams, extra);
   });
 }
 
+CUresult cuLaunchCooperativeKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsigned gridDimZ,
+                                   unsigned blockDimX, unsigned blockDimY, unsigned blockDimZ, unsigned sharedMemBytes,
+                                   CUstream hStream, void** kernelParams) {
+  const cuLaunchCooperativeKernel_params given{f,         gridDimX,  gridDimY,       gridDimZ, blockDimX,
+                                               blockDimY, blockDimZ, sharedMemBytes, hStream,  kernelParams};
+  return call_in_context(STANDIN_DRIVER_API(cuLaunchCooperativeKernel), given, [&] {
+    return start_launch({f, dim3(given.gridDimX), dim3(given.blockDimX), sharedMemBytes}, hStream, kernelParams,
+                        nullptr);
+  });
+}
+
+CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction f, void** kernelParams, void** extra) {
+  return call_in_context(
+      STANDIN_DRIVER_API(cuLaunchKernelEx), cuLaunchKernelEx_params{config, f, kernelParams, extra}, [&] {
+        return start_launch({f, dim3(config->gridDimX), dim3(config->blockDimX), config->sharedMemBytes},
+                            config->hStream, kernelParams, extra);
+      });
+}
+
+// It takes its arguments as a callback left them, unless the setting says otherwise.
 CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream) {
-  return call_in_context(STANDIN_DRIVER_API(cuGraphLaunch), cuGraphLaunch_params{hGraphExec, hStream}, [&] {
-    for (const Launch& node : hGraphExec->nodes) run_kernel(node, hStream, 1);
+  static const bool mutable_arguments = setting("mutable_arguments", 1) != 0;
+  cuGraphLaunch_params given{hGraphExec, hStream};
+  return call_in_context(STANDIN_DRIVER_API(cuGraphLaunch), given, [&] {
+    for (const Launch& node : (mutable_arguments ? given.hGraph : hGraphExec)->nodes) run_kernel(node, hStream, 1);
     return launches_block() ? context_status() : CUDA_SUCCESS;
   });
 }

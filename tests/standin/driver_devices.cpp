@@ -162,3 +162,30 @@ CUresult cuCtxSetLimit(CUlimit limit, size_t value) {
   return call_in_context(STANDIN_DRIVER_API(cuCtxSetLimit), cuCtxSetLimit_params{limit, value},
                          [] { return CUDA_SUCCESS; });
 }
+
+CUresult cuCtxGetLimit(size_t* pvalue, CUlimit /*limit*/) {
+  *pvalue = 1024;
+  return context_status();
+}
+
+CUresult cuCtxGetDevice(CUdevice* device) {
+  if (thread_context != nullptr) *device = static_cast<CUdevice>(thread_context->device);
+  return context_status();
+}
+
+CUresult cuDeviceGetCount(int* count) {
+  *count = static_cast<int>(devices().visible.size());
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceCanAccessPeer(int* canAccessPeer, CUdevice /*dev*/, CUdevice peerDev) {
+  *canAccessPeer = 1;
+  return device_status(peerDev);
+}
+
+CUresult cuGetErrorName(CUresult error, const char** pStr) {
+  *pStr = error == CUDA_ERROR_ILLEGAL_ADDRESS ? "CUDA_ERROR_ILLEGAL_ADDRESS"
+          : error == CUDA_ERROR_INVALID_VALUE ? "CUDA_ERROR_INVALID_VALUE"
+                                              : nullptr;
+  return *pStr != nullptr ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}

@@ -1,5 +1,7 @@
-// Allocations and copies. An allocation is a range of addresses with no memory behind it.
-#include "standin/driver.h"
+// Allocations and copies. By default an allocation is a range of addresses with no memory behind it.
+#include <cstring>
+
+#include "standin/real_memory.h"
 
 namespace standin {
 namespace {
@@ -11,6 +13,7 @@ constexpr uint64_t kMostAllocatedBytes = uint64_t{80} << 30;
 constexpr int kKindShift = 56, kDeviceShift = 48;
 
 CUpti_ActivityMemoryKind kind_at(CUdeviceptr address) {
+  if (const auto real = mapping_at(address)) return real->kind;
   const auto kind = static_cast<CUpti_ActivityMemoryKind>(address >> kKindShift);
   return kind == CUPTI_ACTIVITY_MEMORY_KIND_UNKNOWN ? CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE : kind;
 }
@@ -36,6 +39,7 @@ CUresult allocate(CUdeviceptr* address, size_t bytes, CUpti_ActivityMemoryKind k
   static std::atomic<uint64_t> used = 0;
   if (bytes > kMostAllocatedBytes) return CUDA_ERROR_OUT_OF_MEMORY;
   *address = uint64_t{kind} << kKindShift | uint64_t{current_context()->device} << kDeviceShift | used.fetch_add(bytes);
+  if (has_real_memory()) *address = allocate_real(bytes, kind);
   emit_memory(CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_ALLOCATION, *address, bytes);
   return CUDA_SUCCESS;
 }
@@ -80,6 +84,7 @@ CUresult cuMemHostAlloc(void** pp, size_t bytesize, unsigned Flags) {
 CUresult cuMemFree(CUdeviceptr dptr) {
   return call_in_context(STANDIN_DRIVER_API(cuMemFree_v2), cuMemFree_v2_params{dptr}, [&] {
     if (dptr != 0) emit_memory(CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_RELEASE, dptr, 0);
+    free_real(dptr);
     return CUDA_SUCCESS;
   });
 }
@@ -87,6 +92,7 @@ CUresult cuMemFree(CUdeviceptr dptr) {
 CUresult cuMemcpy(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount) {
   const cuMemcpy_params copy{dst, src, ByteCount};
   return call_in_context(STANDIN_DRIVER_API(cuMemcpy), copy, [&] {
+    if (has_real_memory()) std::memcpy(reinterpret_cast<void*>(dst), reinterpret_cast<void*>(src), ByteCount);
     const Slot slot = enqueue(nullptr, ByteCount / kBytesPerNs + 1);
     if (direction(dst, src) == CUPTI_ACTIVITY_MEMCPY_KIND_PTOP) {
       emit_copy<CUpti_ActivityMemcpyPtoP4>(CUPTI_ACTIVITY_KIND_MEMCPY2, copy, slot);
@@ -95,6 +101,22 @@ CUresult cuMemcpy(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount) {
     }
     return wait_until(slot.done);
   });
+}
+
+CUresult cuMemAllocAsync(CUdeviceptr* dptr, size_t bytesize, CUstream /*hStream*/) {
+  return cuMemAlloc(dptr, bytesize);
+}
+
+CUresult cuMemcpyAsync(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount, CUstream /*hStream*/) {
+  return cuMemcpy(dst, src, ByteCount);
+}
+
+CUresult cuMemcpyHtoD(CUdeviceptr dstDevice, const void* srcHost, size_t ByteCount) {
+  return cuMemcpy(dstDevice, reinterpret_cast<CUdeviceptr>(srcHost), ByteCount);
+}
+
+CUresult cuMemcpyDtoH(void* dstHost, CUdeviceptr srcDevice, size_t ByteCount) {
+  return cuMemcpy(reinterpret_cast<CUdeviceptr>(dstHost), srcDevice, ByteCount);
 }
 
 CUresult cuMemsetD8(CUdeviceptr dstDevice, unsigned char uc, size_t N) {

@@ -56,3 +56,20 @@ CUresult cuStreamQuery(CUstream hStream) {
   return call_in_context(STANDIN_DRIVER_API(cuStreamQuery), cuStreamQuery_params{hStream},
                          [&] { return now() < idle_at(hStream) ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS; });
 }
+
+// An event is the moment at which its stream reaches it.
+CUresult cuEventCreate(CUevent* phEvent, unsigned /*Flags*/) {
+  *phEvent = reinterpret_cast<CUevent>(new uint64_t);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuEventRecord(CUevent hEvent, CUstream hStream) {
+  *reinterpret_cast<uint64_t*>(hEvent) = enqueue(hStream, 0).done;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuEventElapsedTime(float* pMilliseconds, CUevent hStart, CUevent hEnd) {
+  *pMilliseconds =
+      static_cast<float>(*reinterpret_cast<uint64_t*>(hEnd) - *reinterpret_cast<uint64_t*>(hStart)) * 1e-6F;
+  return CUDA_SUCCESS;
+}

@@ -11,7 +11,9 @@
 // A CUfunction points to one of these.
 struct CUfunc_st {
   std::string symbol;
-  bool has_code = true;  // for this GPU
+  bool has_code = true;       // for this GPU
+  CUmodule module = nullptr;  // if it is one of kernels.cu
+  std::vector<std::pair<size_t, size_t>> parameters;
 };
 
 namespace standin {
@@ -28,6 +30,8 @@ struct Launch {
   dim3 grid, block;
   unsigned shared_bytes = 0;
   Behaviour behaviour;
+  std::string arguments;            // of a module's kernel, in place of that
+  CUDA_HOST_NODE_PARAMS on_host{};  // for a graph's node with no function
 };
 
 // What cuLibraryLoadData loads.

@@ -1,0 +1,130 @@
+#include "explain/counts.h"
+
+#include <fmt/core.h>
+
+#include <functional>
+#include <map>
+
+#include "base/text.h"
+
+namespace cuwhy::explain {
+namespace {
+
+using ValueOf = std::function<std::optional<model::CounterRow::Value>(model::Swap)>;
+
+void add_row(std::vector<model::CounterRow>& rows, model::CounterRow row, const std::vector<model::Swap>& swaps,
+             const ValueOf& value_of) {
+  bool any = false;
+  for (const model::Swap swap : swaps) {
+    const auto value = value_of(swap);
+    if (!value) return;
+    any = any || value->measured.high > 0;
+    row.values.push_back(*value);
+  }
+  if (any) rows.push_back(std::move(row));
+}
+
+model::CounterRow::Value single_value(double value, double ideal = 0) {
+  return {{value, value, value}, ideal > 0 ? std::optional(ideal) : std::nullopt};
+}
+
+std::map<std::string, double> stall_percents(const model::Experiment& experiment, model::Swap swap) {
+  std::map<std::string, double> percents;
+  const model::StallSamples* stalls = entry_for(experiment.stalls, swap);
+  if (stalls == nullptr) return percents;
+  double total = 0;
+  for (const model::StallSample& sample : stalls->samples) total += sample.samples;
+  for (const model::StallSample& sample : stalls->samples)
+    percents[sample.reason] += 100.0 * sample.samples / std::max(total, 1.0);
+  return percents;
+}
+
+}  // namespace
+
+std::optional<CountTotals> count_totals(const model::Experiment& experiment, model::Swap swap) {
+  const model::InstructionCounts* counts = entry_for(experiment.counts, swap);
+  if (counts == nullptr) return {};
+  CountTotals totals;
+  for (const model::InstructionCount& count : counts->instructions) {
+    totals.warps += count.warps;
+    totals.threads += count.threads;
+    totals.sectors += count.sectors;
+    totals.ideal_sectors += count.ideal_sectors;
+    totals.wavefronts += count.wavefronts;
+    totals.ideal_wavefronts += count.ideal_wavefronts;
+    totals.local_sectors += count.local_sectors;
+    totals.requests += count.sectors > 0 ? count.warps : 0;
+  }
+  return totals.warps > 0 && totals.threads > 0 ? std::optional(totals) : std::nullopt;
+}
+
+std::optional<double> counter_value(const model::Experiment& experiment, model::Swap swap, const std::string& name) {
+  const model::CounterSet* set = entry_for(experiment.counters, swap);
+  return set != nullptr && set->values.contains(name) ? std::optional(set->values.at(name).value) : std::nullopt;
+}
+
+std::vector<model::CounterRow> counter_rows(const model::Experiment& experiment,
+                                            const std::vector<model::Swap>& swaps) {
+  std::vector<model::CounterRow> rows;
+  const auto exact = [&](const char* name, auto value) {
+    add_row(rows, {name, "exact"}, swaps, [&](model::Swap swap) {
+      const auto totals = count_totals(experiment, swap);
+      return totals ? std::optional(value(*totals)) : std::nullopt;
+    });
+  };
+  exact("warp instructions", [](const CountTotals& all) { return single_value(all.warps); });
+  exact("active threads a warp", [](const CountTotals& all) { return single_value(all.lanes(), 32); });
+  exact("global sectors", [](const CountTotals& all) { return single_value(all.sectors, all.ideal_sectors); });
+  exact("shared wavefronts", [](const CountTotals& all) { return single_value(all.wavefronts, all.ideal_wavefronts); });
+  exact("local sectors", [](const CountTotals& all) { return single_value(all.local_sectors); });
+
+  const model::CounterSet* first = entry_for(experiment.counters, swaps.at(0));
+  for (const auto& [name, counter] : first != nullptr ? first->values : model::Counters()) {
+    add_row(
+        rows, {name, "repeated", contains(name, "_bytes") ? "bytes" : ""}, swaps, [&, name = name](model::Swap swap) {
+          return counter_value(experiment, swap, name)
+                     ? std::optional(model::CounterRow::Value{entry_for(experiment.counters, swap)->values.at(name)})
+                     : std::nullopt;
+        });
+  }
+
+  constexpr double kNotablePercent = 10;
+  std::map<std::string, double> highest;
+  for (const model::Swap swap : swaps) {
+    for (const auto& [reason, percent] : stall_percents(experiment, swap))
+      highest[reason] = std::max(highest[reason], percent);
+  }
+  for (const auto& [reason, percent] : highest) {
+    if (percent < kNotablePercent) continue;
+    add_row(rows, {"stall: " + reason, "sampled", "percent"}, swaps, [&, reason = reason](model::Swap swap) {
+      auto percents = stall_percents(experiment, swap);
+      return percents.empty() ? std::nullopt : std::optional(single_value(percents[reason]));
+    });
+  }
+  return rows;
+}
+
+std::string instruction_phrase(const model::Listing* listing, uint32_t offset) {
+  if (listing == nullptr) return {};
+  const auto found = std::ranges::find(listing->instructions, offset, &model::Instruction::offset);
+  if (found == listing->instructions.end()) return {};
+  const std::vector<std::string_view> words = split(found->text, ' ');
+  const std::string_view mnemonic = words.at(words.size() > 1 && words[0].starts_with('@') ? 1 : 0);
+  return found->file < 0 ? fmt::format("{} at {:#x}", mnemonic, offset)
+                         : fmt::format("{} at {}:{}", mnemonic, file_name(listing->files[found->file]), found->line);
+}
+
+std::string stall_sentence(const model::Experiment& experiment, model::Swap swap, const model::Listing* listing) {
+  const model::StallSamples* stalls = entry_for(experiment.stalls, swap);
+  if (stalls == nullptr || stalls->samples.empty()) return {};
+  const model::StallSample& top = *std::ranges::max_element(stalls->samples, {}, &model::StallSample::samples);
+  double total = 0;
+  for (const model::StallSample& sample : stalls->samples) total += sample.samples;
+  const std::string place = top.in_callee ? "" : instruction_phrase(listing, top.offset);
+  constexpr double kLeastSamples = 200, kLeastPart = 0.1;
+  if (place.empty() || total < kLeastSamples || top.samples < kLeastPart * total) return {};
+  return fmt::format("Warps wait most before {} ({}, {:.0f}% of the samples).", place, top.reason,
+                     100 * top.samples / total);
+}
+
+}  // namespace cuwhy::explain

@@ -1,0 +1,199 @@
+#include "explain/swaps.h"
+
+#include <fmt/core.h>
+
+#include <bit>
+#include <set>
+
+#include "explain/agreement.h"
+#include "explain/amounts.h"
+
+namespace cuwhy::explain {
+namespace {
+
+using model::Swap;
+
+// A plain replay must take about its time in the program, and the two must show most of the change there.
+constexpr double kFaithfulTime = 1.3, kTimerSlack = 2000, kLeastReproduced = 0.6, kMostReproduced = 1.7;
+constexpr double kBeyondNoise = 4;  // standard errors
+// Parts of the change, on a logarithmic scale.
+constexpr double kCarries = 0.2, kCleared = 0.15, kNeeded = 0.5, kMostOfIt = 0.7;
+
+std::optional<model::Counter> time_of(const model::Experiment& experiment, Swap swap) {
+  const model::Timing* timing = entry_for(experiment.timings, swap);
+  if (timing == nullptr || timing->times.empty()) return {};
+  std::vector<double> times = timing->times;
+  std::ranges::sort(times);
+  if (!(times[0] > 0)) return {};
+  return model::Counter{times[times.size() / 2], times[0], times.back(), static_cast<unsigned>(times.size())};
+}
+
+// Of the median's logarithm, from the quartiles.
+double standard_error(const model::Timing& timing) {
+  std::vector<double> times = timing.times;
+  std::ranges::sort(times);
+  return std::log(times[times.size() * 3 / 4] / times[times.size() / 4]) / std::sqrt(times.size());
+}
+
+class Factorial {
+ public:
+  explicit Factorial(const model::Experiment& experiment) : experiment_(experiment), all_(experiment.all()) {}
+
+  std::string doubt() const {
+    const auto before = time_of(experiment_, 0);
+    const auto after = time_of(experiment_, all_);
+    if (!before || !after) {
+      return experiment_.failures.empty() ? "it was not timed" : "in a replay, " + experiment_.failures[0].reason;
+    }
+    const auto& [first, second] = experiment_.program_times;
+    const auto faithful = [](double replayed, double seen) {
+      return spread(replayed, seen) < kFaithfulTime || std::abs(replayed - seen) < kTimerSlack;
+    };
+    const double change = std::log(after->value / before->value);
+    const double reproduced = change / std::log(second / first);
+    if (!faithful(before->value, first) || !faithful(after->value, second) || !(reproduced > kLeastReproduced) ||
+        reproduced > kMostReproduced) {
+      return fmt::format(
+          "replayed alone it takes {}, and in the program {}, so the cache, the clock or a neighbour plays a part",
+          time_change(before->value, after->value), time_change(first, second));
+    }
+    const double noise = std::hypot(standard_error(*entry_for(experiment_.timings, 0)),
+                                    standard_error(*entry_for(experiment_.timings, all_)));
+    return std::abs(change) < kBeyondNoise * noise ? "its replays vary too much" : "";
+  }
+
+  // How far the swap moves the time from the before side's to the after side's.
+  std::optional<double> position(Swap swap, bool sound_only) const {
+    const auto time = time_of(experiment_, swap);
+    if (!time || (sound_only && !sound(swap))) return {};
+    const double before = time_of(experiment_, 0)->value;
+    return std::log(time->value / before) / std::log(time_of(experiment_, all_)->value / before);
+  }
+
+  // Swapped into the before side, and out of the after side. A replay that did other work proves nothing, but it is
+  // enough to keep a factor from being cleared.
+  std::vector<double> effects(Swap factors, bool sound_only = true) const {
+    std::vector<double> found;
+    if (const auto forward = position(factors, sound_only)) found.push_back(*forward);
+    if (const auto backward = position(all_ ^ factors, sound_only)) found.push_back(1 - *backward);
+    return found;
+  }
+
+ private:
+  // Code in a shape that it was not written for may be quick because it does something else. Other scalars may rightly
+  // give another output.
+  bool sound(Swap swap) const {
+    const Swap launch = experiment_.other_launch();
+    const Swap plain = (swap & model::kData) != 0 ? all_ : 0;
+    const Swap foreign = (swap ^ plain) & launch;
+    if (swap == plain || (foreign != 0 && foreign == launch) || (foreign & model::kScalars) != 0) return true;
+    return output_holds(experiment_, swap) || !output_holds(experiment_, plain);
+  }
+
+  const model::Experiment& experiment_;
+  Swap all_;
+};
+
+void find_pair(const model::Experiment& experiment, const Factorial& factorial, Proof& proof) {
+  const auto matters = [&](Swap unit) {
+    const std::vector<double> effects = factorial.effects(unit, false);
+    return effects.size() < 2 || std::ranges::max(effects) >= kNeeded;
+  };
+  for (const Swap first : experiment.units) {
+    for (const Swap second : experiment.units) {
+      const std::vector<double> effects = first < second ? factorial.effects(first | second) : std::vector<double>();
+      if (effects.empty() || std::ranges::min(effects) < kMostOfIt || !matters(first) || !matters(second)) continue;
+      proof.carriers = {{first | second, 1, true}};
+      return;
+    }
+  }
+}
+
+}  // namespace
+
+Proof prove(const model::Experiment& experiment) {
+  const Factorial factorial(experiment);
+  Proof proof{.doubt = experiment.refusal.empty() ? factorial.doubt() : experiment.refusal};
+  if (!proof.doubt.empty()) return proof;
+  if (experiment.units.size() < 2 && std::popcount(experiment.all()) > 1) {
+    proof.doubt = "its code, arguments and input changed together, and do not fit each other";
+    return proof;
+  }
+  double carried = 0;
+  for (const Swap unit : experiment.units) {
+    const std::vector<double> effects = factorial.effects(unit);
+    if (effects.empty()) continue;
+    const auto [least, most] = std::ranges::minmax(effects);
+    if (least >= kCarries) carried += proof.carriers.emplace_back(Proof::Carrier{unit, (least + most) / 2}).part;
+    const auto negligible = [](double effect) { return std::abs(effect) <= kCleared; };
+    if (std::ranges::all_of(factorial.effects(unit, false), negligible)) proof.cleared.push_back(unit);
+  }
+  if (carried < kMostOfIt) {
+    find_pair(experiment, factorial, proof);
+  } else {  // what is left is the noise of the others
+    for (Proof::Carrier& carrier : proof.carriers) carrier.part /= carried > 1 - kCleared ? carried : 1;
+  }
+  if (!proof.carriers.empty())
+    std::erase_if(proof.cleared, [&](Swap unit) { return (unit & proof.carriers[0].factors) != 0; });
+  std::ranges::stable_sort(proof.carriers, std::greater(), &Proof::Carrier::part);
+  if (proof.carriers.empty()) proof.doubt = "no one factor, and no two, carried the time across";
+  return proof;
+}
+
+std::vector<std::string> factor_names(Swap swap) {
+  constexpr std::array kNames{"code", "shape", "scalars", "data", "placement"};
+  std::vector<std::string> names;
+  for (size_t bit = 0; bit < kNames.size(); ++bit) {
+    if ((swap >> bit & 1) != 0) names.emplace_back(kNames[bit]);
+  }
+  return names;
+}
+
+std::string factors_phrase(Swap swap) {
+  std::vector<std::string> names = factor_names(swap);
+  for (std::string& name : names)
+    name = name == "shape" ? "launch shape" : name == "scalars" ? "scalar arguments" : name;
+  return listed(names, names.size());
+}
+
+std::string failure_of(const model::Experiment& experiment, std::string_view step) {
+  const auto found = std::ranges::find_if(experiment.failures, [&](const model::FailedStep& failure) {
+    return failure.step == step || failure.step.starts_with(fmt::format("{}:", step));
+  });
+  return found != experiment.failures.end() ? found->reason : "";
+}
+
+model::ReplayRow replay_row(const model::Experiment& experiment, Swap swap) {
+  const model::Trial* trial = entry_for(experiment.trials, swap);
+  return {.swapped = factor_names(swap),
+          .time = time_of(experiment, swap),
+          .output = trial != nullptr ? std::string(name_of(agreement_of(experiment, *trial)))
+                                     : failure_of(experiment, fmt::format("try:{}", swap))};
+}
+
+std::vector<model::ReplayRow> replay_rows(const model::Experiment& experiment, Swap focus) {
+  const Swap all = experiment.all();
+  std::vector<model::ReplayRow> rows;
+  std::set<Swap> seen;
+  const auto add = [&](Swap swap, bool from_after, bool decisive) {
+    model::ReplayRow row = replay_row(experiment, swap);
+    if (row.output.empty() || !seen.insert(swap).second) return;
+    const Swap taken = from_after ? all ^ swap : swap;
+    row.label = taken == 0 ? fmt::format("{}, as captured", from_after ? "after" : "before")
+                           : fmt::format("{}, with the {} side's {}", from_after ? "after" : "before",
+                                         from_after ? "before" : "after", factors_phrase(taken));
+    row.decisive = decisive;
+    rows.push_back(std::move(row));
+  };
+  add(0, false, true);
+  if (focus != all) {
+    add(focus, false, true);
+    add(all ^ focus, true, true);
+  }
+  add(all, true, true);
+  for (Swap swap = 0; swap < all && swap < 2 * model::kPlacement; ++swap)
+    add(swap, 2 * std::popcount(swap) > std::popcount(all), false);
+  return rows;
+}
+
+}  // namespace cuwhy::explain

@@ -1,0 +1,37 @@
+// Which factor carries a kernel's change in time.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/experiment.h"
+#include "model/replay_report.h"
+
+namespace cuwhy::explain {
+
+struct Proof {
+  struct Carrier {
+    model::Swap factors = 0;
+    double part = 0;        // of the change
+    bool together = false;  // two units, neither of which does it alone
+  };
+  std::vector<Carrier> carriers;  // largest first
+  std::vector<model::Swap> cleared;
+  std::string doubt;  // if there is no carrier: why, as a clause
+};
+
+Proof prove(const model::Experiment& experiment);
+
+// "code", "launch shape and scalar arguments"
+std::string factors_phrase(model::Swap swap);
+std::vector<std::string> factor_names(model::Swap swap);
+
+// One replay's time and output, with no label.
+model::ReplayRow replay_row(const model::Experiment& experiment, model::Swap swap);
+// Every replay. The plain ones, and those that swap `focus` alone, are decisive.
+std::vector<model::ReplayRow> replay_rows(const model::Experiment& experiment, model::Swap focus);
+
+// Why a step gave nothing, or empty.
+std::string failure_of(const model::Experiment& experiment, std::string_view step);
+
+}  // namespace cuwhy::explain

@@ -1,0 +1,180 @@
+#include "investigate/experiments.h"
+
+#include <bit>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "explain/explain.h"
+#include "model/names.h"
+#include "sass/cubin.h"
+#include "sass/traits.h"
+#include "wire/counterparts.h"
+#include "wire/replay_steps.h"
+
+namespace cuwhy::investigate {
+namespace {
+
+using model::Swap;
+
+// Each batch costs one more run of both programs, and its capsules lie on disk together.
+constexpr size_t kKernelsInBatch = 8, kAlwaysReplayed = 3;
+
+uint32_t alignment_of(const wire::Capsule& capsule) {
+  uint64_t bits = 128;
+  for (const wire::Slot& slot : wire::pointer_slots(capsule)) {
+    const wire::Buffer& buffer = capsule.buffers[slot.buffer];
+    if (slot.within < buffer.size) bits |= buffer.address + slot.within;
+  }
+  return 1U << std::countr_zero(bits);
+}
+
+// Memory is always a factor, since its two copies cannot be known to be alike before they are replayed.
+std::vector<Swap> units_of(const wire::Capsule& before, const wire::Capsule& after, const wire::Counterparts& pairs) {
+  Swap factors = model::kData;
+  if (pairs.fit != wire::Fit::bytes || code_of(before).identity != code_of(after).identity) factors |= model::kCode;
+  if (before.shape != after.shape) factors |= model::kShape;
+  if (pairs.scalars_differ || pairs.fit == wire::Fit::none) factors |= model::kScalars;
+  if (!pairs.moved.empty()) factors |= model::kPlacement;
+  if (pairs.fit == wire::Fit::none) return {factors};
+
+  // One side's sizes would run past the other's buffers.
+  const Swap problem = pairs.same_sizes ? 0 : factors & (model::kData | model::kShape | model::kScalars);
+  const Swap signature = pairs.fit == wire::Fit::pointers ? model::kCode | model::kScalars : 0;
+  std::vector<Swap> units;
+  for (const Swap tie : {(problem & signature) != 0 ? problem | signature : problem, signature}) {
+    if (tie == 0 || (tie & factors) != tie) continue;
+    units.push_back(tie);
+    factors ^= tie;
+  }
+  for (; factors != 0; factors &= factors - 1) units.push_back(factors & -factors);
+  std::ranges::sort(units);
+  return units;
+}
+
+void describe_pair(const wire::Capsule& before, const wire::Capsule& after, model::Experiment& experiment) {
+  const wire::Counterparts pairs(before, after);
+  experiment.units = units_of(before, after, pairs);
+  experiment.has_scalars = pairs.has_scalars;
+  experiment.same_sizes = pairs.same_sizes;
+  experiment.alignments = {alignment_of(before), alignment_of(after)};
+  experiment.unsaved_variables =
+      std::ranges::any_of(before.buffers, [](const wire::Buffer& buffer) { return buffer.input.empty(); });
+  const std::vector<wire::Region> regions = wire::regions_of(after);
+  for (const auto& [ours, theirs] : pairs.moved) {
+    experiment.moved.push_back(
+        {std::ranges::find(regions, theirs, &wire::Region::buffer)->name,
+         after.buffers[theirs].size,
+         {std::string(name_of(before.buffers[ours].place)), std::string(name_of(after.buffers[theirs].place))}});
+  }
+}
+
+// Every mix of the units if the time is to be explained. Otherwise only those that the work check reads.
+std::vector<Swap> swaps_for(const model::Experiment& experiment, bool time_moved) {
+  const Swap all = experiment.all();
+  const Swap launch = experiment.other_launch();
+  std::vector<Swap> swaps;
+  for (Swap swap = 0; swap <= all; ++swap) {
+    const bool whole_units =
+        std::ranges::all_of(experiment.units, [&](Swap unit) { return (swap & unit) == 0 || (swap & unit) == unit; });
+    const bool for_work = swap == 0 || swap == all || swap == launch || swap == (launch & ~model::kScalars) ||
+                          swap == model::kScalars || swap == (all ^ model::kScalars);
+    if ((swap & ~all) == 0 && whole_units && (time_moved || for_work)) swaps.push_back(swap);
+  }
+  return swaps;
+}
+
+// Swaps that share memory follow one another, since memory is slow to set up.
+std::vector<ReplayStep> steps_for(const model::Experiment& experiment, bool time_moved, bool counters) {
+  std::map<Swap, std::vector<Swap>> by_memory;
+  for (const Swap swap : swaps_for(experiment, time_moved))
+    by_memory[swap & (model::kData | model::kPlacement)].push_back(swap);
+  std::vector<ReplayStep> steps;
+  const Swap launch = experiment.other_launch();
+  for (const auto& [memory, swaps] : by_memory) {
+    for (const Swap swap : swaps) steps.push_back({wire::kTryStep, {swap}});
+    if (time_moved) steps.push_back({wire::kTimeStep, swaps});
+    if (memory != 0 || (launch & (model::kCode | model::kShape)) == 0) continue;
+    steps.insert(steps.end(), {{wire::kInputsStep}, {wire::kNudgeStep, {launch}}, {wire::kWritesStep, {launch}}});
+  }
+  if (!counters) return steps;
+  const std::vector<ReplayStep> all_counters = counter_steps({experiment.all(), 0});
+  steps.insert(steps.end(), all_counters.begin(), time_moved ? all_counters.end() : all_counters.begin() + 1);
+  return steps;
+}
+
+void experiment_on(const std::array<Captured, 2>& captured, explain::WantedExperiment& wanted, bool counters,
+                   model::Recording& recording) {
+  model::Experiment& experiment = wanted.experiment;
+  for (const Captured& side : captured) {
+    if (side.capsule.empty()) fail("it was not captured, because {}", side.refusal);
+  }
+  const OpenCapsule before(captured[0].capsule);
+  const OpenCapsule after(captured[1].capsule);
+  describe_pair(*before, *after, experiment);
+  for (const size_t side : {0, 1}) {
+    const model::Listing* listing = listing_of(side == 0 ? *before : *after, recording.sides[side].listings);
+    if (listing != nullptr) experiment.traits[side] = sass::traits_of(*listing);
+  }
+  replay({before.path, after.path}, steps_for(experiment, wanted.time_moved, counters), experiment);
+}
+
+std::vector<Captured> capture_side(const Subject& subject, size_t side,
+                                   std::span<const explain::WantedExperiment> batch, uint64_t most_bytes,
+                                   const fs::path& folder) {
+  std::vector<CaptureRequest> requests;
+  for (const auto& [experiment, moved] : batch)
+    requests.push_back({experiment.symbols[side], false, experiment.launches[side], most_bytes});
+  try {
+    return subject.capture(requests, folder);
+  } catch (const Error&) {
+    return {batch.size(), {.refusal = "the program did not run again"}};
+  }
+}
+
+}  // namespace
+
+model::KernelCode code_of(const wire::Capsule& capsule) {
+  const std::vector<model::KernelCode> kernels = sass::read_cubin(capsule.cubin);
+  const auto found = std::ranges::find(kernels, capsule.symbol, &model::KernelCode::symbol);
+  if (found == kernels.end()) fail("its code lacks the kernel");
+  return *found;
+}
+
+const model::Listing* listing_of(const wire::Capsule& capsule, std::vector<model::Listing>& known) {
+  const model::KernelCode code = code_of(capsule);
+  if (const auto found = std::ranges::find(known, code.identity, &model::Listing::identity); found != known.end())
+    return &*found;
+  Disassembly work;
+  work.add(capsule.symbol, [&] { return capsule.cubin; }, code);
+  std::vector<std::string> problems;
+  auto listings = work.run(problems);
+  return listings.empty() ? nullptr : &known.emplace_back(std::move(listings.begin()->second));
+}
+
+void run_experiments(model::Recording& recording, const std::array<const Subject*, 2>& subjects,
+                     const ExperimentOptions& options, const std::function<void(const std::string&)>& progress,
+                     const std::function<bool()>& has_time) {
+  std::vector<explain::WantedExperiment> wanted = explain::wanted_experiments(recording);
+  bool counters = options.counters;
+  for (size_t first = 0; first < wanted.size() && (first == 0 || has_time()); first += kKernelsInBatch) {
+    const auto batch = std::span(wanted).subspan(first, std::min(kKernelsInBatch, wanted.size() - first));
+    progress(fmt::format("capturing {}", counted(batch.size(), "kernel")));
+    const std::array<TempDir, 2> folders;
+    const std::array captured{capture_side(*subjects[0], 0, batch, options.most_bytes, folders[0].path()),
+                              capture_side(*subjects[1], 1, batch, options.most_bytes, folders[1].path())};
+    for (size_t i = 0; i < batch.size() && (first + i < kAlwaysReplayed || has_time()); ++i) {
+      model::Experiment& experiment = batch[i].experiment;
+      progress("replaying " + printable(model::short_name(model::demangle(experiment.symbols[1]))));
+      try {
+        experiment_on({captured[0][i], captured[1][i]}, batch[i], counters, recording);
+      } catch (const Error& error) {
+        experiment.refusal = error.what();
+      }
+      if (std::ranges::count(experiment.failures, wire::kNoPermission, &model::FailedStep::reason) > 0)
+        counters = false;
+      recording.experiments.push_back(std::move(experiment));
+    }
+  }
+}
+
+}  // namespace cuwhy::investigate

@@ -1,0 +1,48 @@
+// Replays and counters, ready to be presented.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/counters.h"
+#include "model/run.h"
+
+namespace cuwhy::model {
+
+struct ReplayRow {
+  std::string label;                 // "before, with the after side's code"
+  std::vector<std::string> swapped;  // the factors that came from the after side, or from the options
+  std::optional<Counter> time;       // none if it failed
+  std::string output;                // "identical", "rounding", "reordered", "different"; or why it failed
+  bool decisive = false;             // a short report shows only these
+};
+
+struct CounterRow {
+  struct Value {
+    Counter measured;
+    std::optional<double> ideal;
+  };
+  std::string name;
+  std::string kind;           // "exact", "repeated" or "sampled"
+  std::string unit;           // "bytes", "percent", or empty for a count
+  std::vector<Value> values;  // before and after; for a plain replay, one
+};
+
+// What `capture`, `replay` and `show` say of a capsule.
+struct CapsuleReport {
+  struct Buffer {
+    std::string name, place;
+    uint64_t bytes = 0;
+    bool written = false;
+  };
+  std::string name, symbol, device;
+  uint64_t launch = 0;
+  Shape shape;
+  std::vector<Buffer> buffers;
+  std::vector<ReplayRow> replays;
+  std::vector<CounterRow> counters;
+  std::vector<std::string> notes;
+};
+
+}  // namespace cuwhy::model

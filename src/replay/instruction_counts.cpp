@@ -1,0 +1,100 @@
+// Exact counts for each instruction, from code that CUPTI patches.
+#include <cupti_profiler_target.h>
+#include <cupti_sass_metrics.h>
+#include <cupti_target.h>
+
+#include "replay/steps.h"
+
+namespace cuwhy::replay {
+namespace {
+
+constexpr double kPatchedSlowdown = 100;
+
+// The model's name for each, and CUPTI's.
+constexpr std::array<std::pair<const char*, const char*>, 7> kSassMetrics{{
+    {"warps", "smsp__sass_inst_executed"},
+    {"threads", "smsp__sass_thread_inst_executed"},
+    {"sectors", "smsp__sass_sectors_mem_global"},
+    {"ideal_sectors", "smsp__sass_sectors_mem_global_ideal"},
+    {"wavefronts", "smsp__sass_l1tex_pipe_lsu_wavefronts_mem_shared"},
+    {"ideal_wavefronts", "smsp__sass_l1tex_pipe_lsu_wavefronts_mem_shared_ideal"},
+    {"local_sectors", "smsp__sass_sectors_mem_local"},
+}};
+
+using MetricFields = std::map<uint64_t, const char*>;
+
+Json flush_counts(const MetricFields& fields, const std::string& symbol) {
+  auto sizes = CUPTI_PARAMETERS(CUpti_SassMetricsGetDataProperties_Params, .ctx = gpu().context);
+  CUPTI(cuptiSassMetricsGetDataProperties, &sizes);
+  const size_t instances = sizes.numOfInstances;
+  const size_t room = instances * fields.size();  // the header does not say whether metrics count as instances
+  if (sizes.numOfPatchedInstructionRecords == 0 || instances == 0) fail("CUPTI counted no instruction");
+  std::vector<CUpti_SassMetrics_Data> records(sizes.numOfPatchedInstructionRecords);
+  std::vector<CUpti_SassMetrics_InstanceValue> values(records.size() * room);
+  for (size_t i = 0; i < records.size(); ++i)
+    records[i] = {.structSize = sizeof records[i], .pInstanceValues = &values[i * room]};
+  auto flush = CUPTI_PARAMETERS(CUpti_SassMetricsFlushData_Params, .ctx = gpu().context,
+                                .numOfPatchedInstructionRecords = records.size(), .numOfInstances = instances,
+                                .pMetricsData = records.data());
+  CUPTI(cuptiSassMetricsFlushData, &flush);
+
+  std::map<std::pair<std::string, uint32_t>, std::map<std::string, uint64_t>> sums;
+  for (const CUpti_SassMetrics_Data& record : records) {
+    const bool callee = record.functionName != nullptr && record.functionName != symbol;
+    for (const auto& [metric, value] : std::span(record.pInstanceValues, room)) {
+      if (value != 0 && fields.contains(metric))
+        sums[{callee ? record.functionName : "", record.pcOffset}][fields.at(metric)] += value;
+    }
+  }
+  Json instructions = Json::array();
+  for (const auto& [place, counts] : sums) {
+    instructions.push_back(counts);
+    instructions.back()["offset"] = place.second;
+    instructions.back()["in_callee"] = !place.first.empty();
+  }
+  return instructions;
+}
+
+}  // namespace
+
+const char* start_profiler() {
+  auto start = CUPTI_PARAMETERS(CUpti_Profiler_Initialize_Params);
+  CUPTI(cuptiProfilerInitialize, &start);
+  auto chip = CUPTI_PARAMETERS(CUpti_Device_GetChipName_Params, .deviceIndex = static_cast<size_t>(gpu().device));
+  CUPTI(cuptiDeviceGetChipName, &chip);
+  return chip.pChipName;
+}
+
+void count_instructions(Stage& stage, const Swaps& swaps, const Put& put) {
+  const char* chip = start_profiler();
+  MetricFields fields;
+  std::vector<CUpti_SassMetrics_Config> wanted;
+  for (const auto& [field, name] : kSassMetrics) {
+    auto found = CUPTI_PARAMETERS(CUpti_SassMetrics_GetProperties_Params, .pChipName = chip, .pMetricName = name);
+    if (CUPTI_TRY(cuptiSassMetricsGetProperties, &found) != CUPTI_SUCCESS) continue;  // not every chip has each
+    fields[found.metric.metricId] = field;
+    wanted.push_back({found.metric.metricId, CUPTI_SASS_METRICS_OUTPUT_GRANULARITY_GPU});
+  }
+  const auto device = static_cast<uint32_t>(gpu().device);
+  auto set = CUPTI_PARAMETERS(CUpti_SassMetricsSetConfig_Params, .numOfMetricConfig = wanted.size(),
+                              .pConfigs = wanted.data(), .deviceIndex = device);
+  CUPTI(cuptiSassMetricsSetConfig, &set);
+  for (const Swap swap : swaps) {
+    stage.set_known(swap);
+    stage.unload_code();
+    auto enable = CUPTI_PARAMETERS(CUpti_SassMetricsEnable_Params, .ctx = gpu().context, .enableLazyPatching = 1);
+    CUPTI(cuptiSassMetricsEnable, &enable);
+    stage.set(swap);
+    stage.launch();
+    stage.wait(kPatchedSlowdown);
+    put("/counts/-",
+        {{"swap", swap}, {"instructions", flush_counts(fields, stage.giver(wire::kCode).capsule().symbol)}});
+    auto disable = CUPTI_PARAMETERS(CUpti_SassMetricsDisable_Params, .ctx = gpu().context);
+    CUPTI(cuptiSassMetricsDisable, &disable);
+    stage.unload_code();
+  }
+  auto unset = CUPTI_PARAMETERS(CUpti_SassMetricsUnsetConfig_Params, .deviceIndex = device);
+  CUPTI(cuptiSassMetricsUnsetConfig, &unset);
+}
+
+}  // namespace cuwhy::replay

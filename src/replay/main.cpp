@@ -1,0 +1,66 @@
+// Replays capsules, in a process of its own so that a kernel that faults or hangs harms nothing else.
+// wire/replay_steps.h describes its arguments and results.
+#include <sys/resource.h>
+
+#include <cstdlib>
+#include <fstream>
+
+#include "base/text.h"
+#include "replay/steps.h"
+#include "wire/replay_steps.h"
+
+namespace cuwhy::replay {
+namespace {
+
+void perform_step(Stage& stage, const std::string& step, const Put& put) {
+  static const std::map<std::string_view, void (*)(Stage&, const Swaps&, const Put&)> kSteps{
+      {wire::kTryStep, try_swap},           {wire::kTimeStep, time_swaps},     {wire::kInputsStep, compare_inputs},
+      {wire::kWritesStep, find_writes},     {wire::kNudgeStep, nudge_input},   {wire::kCountStep, count_instructions},
+      {wire::kCountersStep, read_counters}, {wire::kStallsStep, sample_stalls}};
+  const std::vector<std::string_view> parts = split(step, ':');
+  Swaps swaps;
+  for (size_t i = 1; i < parts.size(); ++i) {
+    for (const std::string_view number : split(parts[i], ',')) swaps.push_back(std::stoul(std::string(number)));
+  }
+  kSteps.at(parts.at(0))(stage, swaps, put);
+}
+
+// It leaves without clean-up: unmapping gigabytes and closing CUPTI take longer than the experiments.
+[[noreturn]] void replay_all(const std::vector<std::string>& words) {
+  std::ofstream results(words.at(0), std::ios::app);
+  const auto write = [&](const Json& line) {
+    results << line.dump(-1, ' ', false, Json::error_handler_t::replace) << '\n' << std::flush;
+  };
+  try {
+    Source first(words.at(1));
+    Source second(words.at(2));
+    const Gpu& chosen =
+        open_gpu(first.capsule().device_uuid, std::max(first.capsule().stack_bytes, second.capsule().stack_bytes));
+    write({{"at", "/device"}, {"value", chosen.name}});
+    Stage stage(first, second, std::stod(words.at(3)));
+    for (size_t i = 4; i < words.size(); ++i) {
+      write({{"begin", words[i]}});
+      perform_step(stage, words[i],
+                   [&](const std::string& pointer, const Json& value) { write({{"at", pointer}, {"value", value}}); });
+      write({{"end", words[i]}});
+    }
+    std::_Exit(0);
+  } catch (const std::bad_alloc&) {
+    write({{"failure", "the host ran out of memory"}});
+  } catch (const std::exception& error) {
+    write({{"failure", error.what()}});
+  }
+  std::_Exit(1);
+}
+
+}  // namespace
+}  // namespace cuwhy::replay
+
+int main(int count, char** arguments) try {
+  const rlimit no_core{};  // it would hold the user's data
+  ::setrlimit(RLIMIT_CORE, &no_core);
+  cuwhy::replay::replay_all({arguments + 1, arguments + count});
+} catch (const std::exception&) {
+  std::fputs("cuwhy-replay is started by cuwhy. See `cuwhy replay --help`.\n", stderr);
+  return 2;
+}

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "wire/capsule.h"
+
+namespace cuwhy::wire {
+
+constexpr uint64_t kMostCapsuleBytes = uint64_t{256} << 30;  // unpacked
+
+bool is_capsule(std::string_view bytes);
+
+// Streams to a private file, which gets its name only when it is complete. Throws Error if it cannot be written.
+class CapsuleWriter {
+ public:
+  explicit CapsuleWriter(std::string path);
+  ~CapsuleWriter();
+  CapsuleWriter(const CapsuleWriter&) = delete;
+  CapsuleWriter& operator=(const CapsuleWriter&) = delete;
+
+  // Appends the next whole chunks of a buffer to `chunks`. Those that equal their `earlier` version take no room.
+  void add(std::string_view bytes, std::vector<Chunk>& chunks, std::span<const Chunk> earlier = {});
+  void finish(const Capsule& capsule);
+
+ private:
+  void append(std::string_view bytes);
+
+  std::string path_, partial_;
+  int file_;
+  uint64_t size_ = 0;
+};
+
+// The bytes must outlive it. Throws Error, naming the file, if they are no capsule, a damaged one or too new.
+class CapsuleFile {
+ public:
+  CapsuleFile(std::string_view bytes, std::string name);
+
+  const Capsule& capsule() const { return capsule_; }
+
+  // `into` has the chunk's size. Safe to call from several threads.
+  void unpack(const Chunk& chunk, std::span<char> into) const;
+
+ private:
+  std::string_view bytes_;
+  std::string name_;
+  Capsule capsule_;
+};
+
+}  // namespace cuwhy::wire

@@ -1,0 +1,24 @@
+// How cuwhy instructs its replay executable:
+//
+//   cuwhy-replay RESULTS FIRST_CAPSULE SECOND_CAPSULE EXPECTED_NS STEP...
+//
+// A swap is a number whose bits (wire::Factor) say what is taken from the second capsule. Each step appends lines of
+// JSON to RESULTS: {"begin": STEP}, then {"at": POINTER, "value": ...} for each part of a model::Experiment that it
+// found, then {"end": STEP} or {"failure": CLAUSE}. A failure, a fault or a hang ends the process, so cuwhy starts
+// another for the steps that are left.
+#pragma once
+
+namespace cuwhy::wire {
+
+constexpr const char* kTryStep = "try";            // :SWAP runs it once, and compares the output with the program's
+constexpr const char* kTimeStep = "time";          // :SWAP,... times them in turns; they share data and placement
+constexpr const char* kInputsStep = "inputs";      // compares the two capsules' memory before their launches
+constexpr const char* kWritesStep = "writes";      // :SWAP finds what it and the plain replay overwrite, with poison
+constexpr const char* kNudgeStep = "nudge";        // :SWAP, if its output differs: how far rounding the input moves it
+constexpr const char* kCountStep = "count";        // :SWAP,... counts each instruction's executions
+constexpr const char* kCountersStep = "counters";  // :SWAP,... reads hardware counters
+constexpr const char* kStallsStep = "stalls";      // :SWAP,... samples why warps wait
+
+constexpr const char* kNoPermission = "this user may not read the GPU's counters";
+
+}  // namespace cuwhy::wire

@@ -1,0 +1,139 @@
+#!/usr/bin/env python3
+"""Captures launches of every kind on a real GPU, and replays them. Usage: capture.py CUWHY FOLDER"""
+
+import importlib.util
+import json
+import shutil
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+SKIPPED = 77
+CUWHY, WORK = sys.argv[1], Path(sys.argv[2]).resolve()
+APP = [str(WORK / "app"), "kernel=adding", "size=16384"]
+
+LAUNCHES = {
+    "plain": [],
+    "cluster": ["via=cluster"],
+    "cooperative": ["via=cooperative"],
+    "packed": ["via=packed"],
+    "graph": ["via=graph"],
+    "pinned": ["memory=pinned"],
+    "async": ["memory=async"],
+    "virtual": ["memory=virtual"],
+    "pool": ["memory=pool", "pool=5000"],
+    "table": ["kernel=tabled"],
+    "large": ["size=12582912", "hold=40"],
+}
+FRAMEWORKS = {
+    "cublas": ("torch", "gemm|nvjet|cutlass"),
+    "triton": ("triton", "^blend"),
+    "torch": ("torch", "atan2"),
+    "cupy": ("cupy", "tanh"),
+}
+
+
+def run(*command, **options):
+    done = subprocess.run([str(word) for word in command], capture_output=True, text=True, **options)
+    assert done.returncode == 0, f"{command[1]}: {done.stdout[-300:]}{done.stderr[-400:]}"
+    return done.stdout
+
+
+def capture_and_replay(name, kernel, launch, command):
+    capsule, start = WORK / f"{name}.capsule", time.monotonic()
+    run(CUWHY, "capture", "--kernel", kernel, "--launch", launch, "-o", capsule, "--", *command)
+    seconds = time.monotonic() - start
+    report = json.loads(run(CUWHY, "replay", capsule, "--json", "-"))
+    replay = report["replays"][0]
+    assert replay["output"] == "identical", replay
+    assert any(buffer["changed"] for buffer in report["buffers"]), report["buffers"]
+    saved = sum(buffer["bytes"] for buffer in report["buffers"])
+    return f"{report['name'][:30]}, {saved / 1e6:.1f} MB in {seconds:.1f} s, {replay['time_ns']} ns"
+
+
+def check_launch(name):
+    command, total = [*APP, *LAUNCHES[name]], WORK / f"{name}.sum"
+    result = capture_and_replay(name, "shade", 5, [*command, f"sum={total}"])
+    assert total.read_text() == run(*command), "capturing changed the program's result"
+    return result
+
+
+def check_framework(name):
+    module, kernel = FRAMEWORKS[name]
+    if importlib.util.find_spec(module) is None:
+        return f"skipped: {module} is missing"
+    return capture_and_replay(name, kernel, 2, [sys.executable, HERE / "frameworks.py", name])
+
+
+def check_reproducer(name):
+    capsule, folder = WORK / f"{name}.capsule", WORK / name
+    run(CUWHY, "capture", "--kernel", "shade", "-o", capsule, "--", *APP, "kernel=tabled", "memory=pinned")
+    run(CUWHY, "repro", capsule, "--code", WORK / "unoptimised.cubin", "-o", folder)
+    printed = run("make", "-s", "run", cwd=folder)
+    assert "after.cubin: " in (folder / "REPORT.md").read_text()
+    return printed.strip().replace("\n", "; ")
+
+
+def check_counters(name):
+    capsule = WORK / f"{name}.capsule"
+    run(CUWHY, "capture", "--kernel", "shade", "-o", capsule, "--", *APP, "kernel=slow", "size=1048576")
+    report = json.loads(run(CUWHY, "replay", capsule, "--counters", "--place", "2=host", "--json", "-"))
+    notes = [note["summary"] for note in report["notes"]]
+    if any("may not read" in note for note in notes):
+        return "skipped: no permission for counters"
+    kinds = {row["kind"] for row in report["counters"]}
+    assert kinds == {"exact", "repeated", "sampled"}, (kinds, notes)
+    sectors = next(row for row in report["counters"] if row["name"] == "global sectors")["values"][0]
+    assert sectors["value"] == sectors["ideal"] == 2 * 1048576 * 4 / 32, sectors
+    return f"{len(report['counters'])} counters"
+
+
+def attempt(check, name):
+    try:
+        print(f"{name:12} ok: {check(name)}", flush=True)
+        return True
+    except (AssertionError, StopIteration) as error:
+        print(f"{name:12} FAILED: {error!r}", flush=True)
+        return False
+
+
+def main():
+    if (
+        not shutil.which("nvcc")
+        or not shutil.which("nvidia-smi")
+        or subprocess.call("nvidia-smi", stdout=subprocess.PIPE)
+    ):
+        print("skipped: this needs a GPU and nvcc")
+        return SKIPPED
+    shutil.rmtree(WORK, ignore_errors=True)
+    WORK.mkdir(parents=True)
+    source = HERE.parent / "standin"
+    cubin = ["nvcc", "-cubin", "-arch=native", source / "kernels.cu", "-o"]
+    builds = [
+        [*cubin, WORK / "kernels.cubin"],
+        [*cubin, WORK / "unoptimised.cubin", "-G"],
+        [
+            "nvcc",
+            "-std=c++20",
+            f"-I{HERE.parent}",
+            f'-DSTANDIN_KERNELS="{WORK}/kernels.cubin"',
+            source / "kernel_app.cpp",
+            "-lcuda",
+            "-o",
+            APP[0],
+        ],
+    ]
+    # Only outputs are checked, so the checks may share the GPU. Counters need it to themselves.
+    with ThreadPoolExecutor(10) as pool:
+        checks = [pool.submit(attempt, check_framework, name) for name in FRAMEWORKS]
+        list(pool.map(lambda command: run(*command), builds))
+        checks += [pool.submit(attempt, check_reproducer, "reproducer")]
+        checks += [pool.submit(attempt, check_launch, name) for name in LAUNCHES]
+    return int(not all([check.result() for check in checks] + [attempt(check_counters, "counters")]))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

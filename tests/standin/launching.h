@@ -1,0 +1,17 @@
+// What the driver's files on code share.
+#pragma once
+
+#include "standin/driver.h"
+#include "standin/simulation.h"
+
+namespace standin {
+
+void announce_module(const std::string& cubin);
+
+// Runs a module's kernel on real memory.
+Behaviour execute(const Launch& launch);
+
+// Adds the launch to the graph that the stream records, if it records one.
+bool recorded_in_graph(const Launch& launch, CUstream stream);
+
+}  // namespace standin

@@ -1,0 +1,22 @@
+// With the setting `real_memory`, allocations have memory behind them, at addresses that differ between processes.
+#pragma once
+
+#include <optional>
+
+#include "standin/driver.h"
+
+namespace standin {
+
+struct Mapping {
+  uint64_t address = 0, size = 0;
+  CUpti_ActivityMemoryKind kind = CUPTI_ACTIVITY_MEMORY_KIND_DEVICE;
+  int device = 0;
+  uint64_t reservation = 0;  // of the virtual memory API
+};
+
+bool has_real_memory();
+uint64_t allocate_real(uint64_t bytes, CUpti_ActivityMemoryKind kind);
+void free_real(uint64_t address);
+std::optional<Mapping> mapping_at(uint64_t address);
+
+}  // namespace standin
