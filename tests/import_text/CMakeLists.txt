@@ -1,0 +1,1 @@
+cuwhy_tests(import_text cuwhy_import)

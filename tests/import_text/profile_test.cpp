@@ -1,0 +1,10 @@
+#include <gtest/gtest.h>
+
+#include "base/error.h"
+#include "import/text_profile.h"
+
+namespace cuwhy::import {
+
+TEST(TextProfile, ProseIsRefused) { EXPECT_THROW(read_text_profiles("It got slower.\n"), Error); }
+
+}  // namespace cuwhy::import
