@@ -1,15 +1,16 @@
 # Evidence flows one way: measure, store, explain, present. docs/architecture.md says what each layer does.
-cuwhy_layer(base LINKS dep::lz4 dep::zlib dep::zstd Threads::Threads)
+cuwhy_layer(base LINKS dep::lz4 dep::sqlite dep::zlib dep::zstd Threads::Threads)
 target_link_libraries(cuwhy_base PUBLIC fmt::fmt-header-only)
 
 cuwhy_layer(wire)
 cuwhy_layer(model USES base)
 cuwhy_layer(stats USES base)
 cuwhy_layer(sass USES base model LINKS dep::cuda_headers dep::elf dep::xxhash)
-cuwhy_layer(store USES base model wire LINKS dep::sqlite dep::dw nlohmann_json::nlohmann_json)
+cuwhy_layer(store USES base model wire LINKS dep::dw nlohmann_json::nlohmann_json)
+cuwhy_layer(import USES base model)
 cuwhy_layer(explain USES base model stats)
 cuwhy_layer(report USES base model LINKS nlohmann_json::nlohmann_json)
-cuwhy_layer(investigate USES explain sass store LINKS ${CMAKE_DL_LIBS})
+cuwhy_layer(investigate USES explain import sass store LINKS ${CMAKE_DL_LIBS})
 
 cuwhy_layer(probe TYPE MODULE USES wire LINKS dep::cuda_headers Threads::Threads ${CMAKE_DL_LIBS} rt)
 set_target_properties(cuwhy_probe PROPERTIES

@@ -4,10 +4,10 @@
 #include <map>
 
 #include "base/bytes.h"
+#include "base/sqlite.h"
 #include "model/names.h"
 #include "store/events.h"
 #include "store/facts.h"
-#include "store/sqlite.h"
 #include "store/validate.h"
 
 namespace cuwhy::store {

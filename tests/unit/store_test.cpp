@@ -1,9 +1,9 @@
 #include <random>
 
 #include "base/error.h"
+#include "base/sqlite.h"
 #include "store/events.h"
 #include "store/recording_file.h"
-#include "store/sqlite.h"
 #include "unit/program.h"
 #include "unit/property.h"
 #include "unit/reports.h"

@@ -1,10 +1,10 @@
-#include "store/sqlite.h"
+#include "base/sqlite.h"
 
 #include <sqlite3.h>
 
 #include "base/error.h"
 
-namespace cuwhy::store {
+namespace cuwhy {
 namespace {
 
 void check_sqlite(int status, sqlite3* handle) {
@@ -77,4 +77,4 @@ std::string Database::image() const {
   return {reinterpret_cast<const char*>(data.get()), static_cast<size_t>(size)};
 }
 
-}  // namespace cuwhy::store
+}  // namespace cuwhy

@@ -10,7 +10,7 @@
 struct sqlite3;
 struct sqlite3_stmt;
 
-namespace cuwhy::store {
+namespace cuwhy {
 
 struct Blob {
   std::string_view bytes;
@@ -44,4 +44,4 @@ class Database {
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_;
 };
 
-}  // namespace cuwhy::store
+}  // namespace cuwhy

@@ -1,0 +1,1 @@
+# Traces, and profiles from end to end.
