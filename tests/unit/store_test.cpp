@@ -49,8 +49,8 @@ TEST(Store, ASavedRecordingGivesTheSameReport) {
 
 TEST(Store, SummariesCanBeQueried) {
   const std::string bytes = saved_bytes(small_recording());
-  const store::Database database(bytes);
-  store::Rows rows = database.query("SELECT calls, total_ns FROM kernels WHERE side = 1 AND run = 0 AND name = 'k'");
+  const Database database(bytes);
+  Rows rows = database.query("SELECT calls, total_ns FROM kernels WHERE side = 1 AND run = 0 AND name = 'k'");
   ASSERT_TRUE(rows.next());
   EXPECT_EQ(rows.number(0), 200);
   EXPECT_EQ(rows.number(1), 200 * 100 * kUs);
