@@ -86,14 +86,17 @@ struct Profile {
 
   // Whether the file reports on kernels, or on copies, at all. If it does and has no such rows, none ran.
   bool shows_kernels = false, shows_copies = false;
-  bool complete = true;  // false if rows are missing: the file is cut short, rows were elided, or records were lost
+  bool complete = true;       // false if `ops` lacks rows: they were cut off or elided, or records were lost
+  bool host_complete = true;  // the same for `api`, `system` and `ranges`
+  Ns start_step = 0;          // the coarsest rounding of an operation's start: smaller gaps and overlaps mean nothing
 
   std::vector<ProfileOp> ops;
   std::vector<ProfileCall> api;     // CUDA's runtime and driver
   std::vector<ProfileCall> system;  // the operating system, and other host libraries such as MPI and OpenACC
   std::vector<ProfileCall> ranges;  // NVTX
-  Paging paging;
-  Ns gpu_fault_time = 0;  // spent on serving the GPU's page faults
+  Paging paging;              // nvprof counts the GPU's faults in the groups in which they were served
+  Ns gpu_fault_time = 0;      // spent on serving the GPU's page faults
+  uint64_t remote_bytes = 0;  // managed memory that a GPU mapped where it lay, and so reached over the bus
 
   std::vector<ProfileError> errors;
   std::vector<std::string> warnings;  // whole sentences
