@@ -1,0 +1,38 @@
+// The rows below a header: where the table ends, and which of its lines are rows.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "import/text_cells.h"
+#include "import/text_document.h"
+
+namespace cuwhy::import::printed {
+
+struct Row {
+  size_t line = 0;  // its number
+  Cells cells;
+
+  // Empty for a column that the table lacks, and for nvprof's "-".
+  std::string_view operator[](size_t column) const {
+    return column < cells.size() && cells[column] != "-" ? cells[column] : std::string_view{};
+  }
+};
+
+struct Body {
+  std::vector<Row> rows;
+  Cells units;                    // from a row of units, if there is one
+  size_t end = 0;                 // the index of the line after the last row
+  std::vector<std::string> gaps;  // why rows are missing, in sentences
+};
+
+// Reads from the line at index `first`. Blank lines and a program's output between rows are passed over. The legacy
+// profiler and Nsight Compute leave out a row's last cells: a row is whole if it has `least_cells`, by default all.
+Body read_body(const Document& document, size_t first, const Header& header, size_t least_cells = 0);
+
+std::string cut_short_at(size_t line);  // a warning
+std::string no_rows_at(size_t line);    // reads on from the file's name
+
+}  // namespace cuwhy::import::printed
