@@ -34,7 +34,7 @@ Table pairs_table(const Document& document, size_t first) {
     for (size_t open = 0; (open = rest.find("=[")) != std::string_view::npos;) {
       const size_t close = rest.find(']', open);
       if (close == std::string_view::npos) break;
-      const std::string_view key = trim(rest.substr(0, open));
+      const std::string_view before = rest.substr(0, open), key = before.substr(before.find_last_of(" \t") + 1);
       if (!places.contains(key) && places.size() == kMostKeys) break;
       const auto [place, added] = places.try_emplace(key, places.size());
       if (added) header.columns.push_back(column_of(key));

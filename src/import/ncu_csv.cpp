@@ -13,7 +13,7 @@ namespace {
 
 constexpr Style kStyle{.habit = Habit::grouped};
 
-bool is_metric(const Column& column) { return contains(column.label, "__"); }
+bool is_metric(const Column& column) { return contains(column.label, "_"); }
 
 Launch launch_in(const Table& table, const Row& row, Run& run) {
   Launch launch{.op = op_named(table.name(row)),

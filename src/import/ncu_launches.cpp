@@ -29,7 +29,7 @@ void check_time(const Reading& reading, const std::optional<Number>& number) {
 }
 
 void add_counter(const Reading& reading, const Numerals& numerals, model::ProfileOp& op) {
-  const std::string_view metric = metric_of(reading.label, reading.unit);
+  const std::string metric = lower_case(metric_of(reading.label, reading.unit));
   const auto number = numerals.read(reading.value, reading.line);
   if (std::ranges::find(kTimeMetrics, metric) != kTimeMetrics.end()) check_time(reading, number);
   if (!number) return;
@@ -37,7 +37,7 @@ void add_counter(const Reading& reading, const Numerals& numerals, model::Profil
   const auto scaled = [&](std::string_view cell) {
     return numerals.read(cell, reading.line).value_or(*number).value * scale;
   };
-  const std::string key = metric.empty() ? fmt::format("{}/{}", reading.section, reading.label) : std::string(metric);
+  const std::string key = metric.empty() ? fmt::format("{}/{}", reading.section, reading.label) : metric;
   op.counters[key] = {number->value * scale, scaled(reading.low), scaled(reading.high),
                       static_cast<unsigned>(op.calls)};
 }

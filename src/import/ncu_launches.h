@@ -39,6 +39,8 @@ bool is_csv_header(const Header& header);
 // Each reads from the line at `index`, and returns the index of the line after what it read.
 size_t read_csv(const Document& document, size_t index, Run& run);
 
+// "[123] app@host"
+bool is_process_line(std::string_view line);
 // "scale(float*) (8, 1, 1)x(256, 1, 1), Context 1, Stream 7, Device 0, CC 9.0", and its older forms.
 std::optional<Launch> parse_launch_line(std::string_view line);
 // The sections below such a line.

@@ -142,7 +142,10 @@ double simple_scale(std::string_view unit) {
 }  // namespace
 
 std::string_view metric_of(std::string_view label, std::string_view unit) {
-  if (contains(label, "__")) return label;
+  // With --print-metric-name label-name it follows the label, in brackets.
+  const size_t open = label.ends_with(')') ? label.rfind('(') : std::string_view::npos;
+  const std::string_view raw = open == std::string_view::npos ? label : label.substr(open + 1, label.size() - open - 2);
+  if (contains(raw, "_") && !contains(raw, " ")) return raw;
   const std::string lower = lower_case(label);
   if (lower == "memory throughput" && contains(unit, "byte")) return "dram__bytes.sum.per_second";
   const auto found = metrics_by_label().find(lower);

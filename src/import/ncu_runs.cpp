@@ -65,14 +65,13 @@ class Reader {
     } else if (const std::string_view kernel = text_after(line, "==PROF== Profiling "); !kernel.empty()) {
       end_run();
       names_.push_back(kernel.substr(0, kernel.find('"')));
-      run_.announced = names_.size();
+      run_.announced += contains(kernel, "replay pass") ? 0 : 1;
     } else if (const std::string_view error = text_after(line, "==ERROR== "); !error.empty()) {
       read_error(error);
     } else if (contains(line, "==WARNING== No kernels were profiled")) {
       if (run_.profile.errors.empty()) excuse_ = "says that Nsight Compute profiled no kernels. Check its filters";
-    } else if (line.starts_with('[') && starts_as_number(line.substr(1)) && contains(line, "@") &&
-               contains(line, "] ")) {
-      // "[123] app@host" opens each process of a report, so only a report with no preamble starts here.
+    } else if (is_process_line(line)) {
+      // It opens each process of a report, so only a report with no preamble starts here.
       const uint64_t process = leading_integer(line.substr(1));
       if (names_.empty() || process == run_.profile.process) end_run();
       run_.profile.process = process;

@@ -72,15 +72,21 @@ bool ends_in_unit(const Cells& words) {
 std::optional<Reading> parse_reading(std::string_view line, bool three_values) {
   Cells words = split_aligned(line, 1);
   Reading reading;
-  if (words.size() < 2) return {};
+  // The values of a metric's instances follow its own, as "(1; 2; 3)".
+  const auto opens_list = [](std::string_view word) {
+    return word.starts_with('(') && starts_as_number(word.substr(1));
+  };
+  if (contains(line, "__")) words.erase(std::ranges::find_if(words, opens_list), words.end());
+  if (words.size() < 2 || starts_as_number(words[0])) return {};
+  if (words[0] == "device__attribute_display_name")
+    return Reading{.label = words[0], .value = spanning(words[1], words.back())};
   reading.value = take_value(words);
-  if (three_values && words.size() > 2) reading.high = take_value(words);
-  if (three_values && words.size() > 1) reading.low = take_value(words);
-  if (words.size() > 1 && words.back() == "(!)") words.pop_back();
-  if (contains(words[0], "device__attribute_display_name") && words.size() > 1) {
-    reading.value = spanning(words[1], reading.value);
-    words.resize(1);
+  if (three_values && words.size() > 2 && starts_as_number(words.back())) {
+    reading.high = take_value(words);
+    if (words.size() > 1) reading.low = take_value(words);
   }
+  if (words.size() > 1 && words.back() == "(!)") words.pop_back();
+
   if (ends_in_unit(words)) {
     reading.unit = words.back();
     words.pop_back();
@@ -100,7 +106,11 @@ class SectionReader {
       const Header* header = document_.header(index);
       if (line.starts_with("Metric Name")) {
         three_values_ = contains(line, "Minimum");
-      } else if (line.starts_with("==") || (header != nullptr && advice_.empty()) || parse_launch_line(line)) {
+        // A rule's table of indicators repeats metrics, with their names wrapped.
+        while (contains(line, "Guidance") && index + 1 < document_.size() && !trim(document_[index + 1].text).empty())
+          ++index;
+      } else if (line.starts_with("==") || is_process_line(line) || parse_launch_line(line) ||
+                 (header != nullptr && (advice_.empty() || trim(document_[index - 1].text).empty()))) {
         break;
       } else if (line.starts_with("Section:")) {
         const std::string_view section = text_after(line, ":");
@@ -116,15 +126,16 @@ class SectionReader {
       } else if (starts_with_any(line, {"OPT ", "WRN ", "INF ", "ERR ", "OK "})) {
         end_advice();
         advice_ = line;
-      } else if (line.empty() || advice_.empty()) {
-        end_advice();
-        if (!line.empty()) read_row(index);
-      } else {
+      } else if (!line.empty() && advice_.empty()) {
+        read_row(index);
+      } else if (!line.empty()) {
         (advice_ += ' ') += line;
       }
     }
     end_advice();
-    if (index == document_.size() && ((after_row_ && ruler_ > 0) || launch_.readings.empty())) {
+    // A ruler closes a section's table, but none closes the raw page.
+    const bool open = after_row_ && ruler_ > 0 && !section_.empty();
+    if (index == document_.size() && (open || lost_row_ || launch_.readings.empty())) {
       run_.profile.complete = false;
       run_.profile.warnings.push_back(cut_short_at(document_[index - 1].number));
     }
@@ -136,7 +147,7 @@ class SectionReader {
     const std::string_view line = document_[index].text;
     // Values end where the ruler does, so a last row that ends before it has lost digits.
     if (document_.stops_in(index) && ruled_ && line.size() < ruler_) {
-      after_row_ = !line.starts_with("```");
+      lost_row_ = !line.starts_with("```") && (after_row_ || launch_.readings.empty());
       return;
     }
     auto reading = parse_reading(line, three_values_);
@@ -166,14 +177,20 @@ class SectionReader {
   size_t ruler_ = 0;        // the width of the last one
   bool ruled_ = false;      // only rows have come since a ruler, so one with an unknown label is no prose
   bool after_row_ = false;  // no ruler has closed the table yet
+  bool lost_row_ = false;
 };
 
 }  // namespace
 
+bool is_process_line(std::string_view line) {
+  return line.starts_with('[') && starts_as_number(line.substr(1)) && contains(line, "] ") && contains(line, "@");
+}
+
 std::optional<Launch> parse_launch_line(std::string_view line) {
-  if (!contains_any(line, {", Stream ", ", Device "}) || !contains_any(line, {"Context ", "nvocation", ", CC "})) {
+  const bool of_launch = contains(line, ", Context ") && contains(line, ", Stream ");
+  if (!of_launch && !contains(line, ", Invocations ") &&
+      !(contains(line, ", Device ") && contains(line, " invocation")))
     return {};
-  }
   Launch launch;
   std::string_view name = trim(line);
   for (size_t comma = 0; (comma = name.rfind(", ")) != std::string_view::npos;) {

@@ -146,7 +146,9 @@ std::optional<Report> report_of(const Header& header, bool ruled) {
 
 Style style_of(Report report, const Header& header, std::string_view title) {
   const std::string_view size = report != Report::sizes || contains(title, "(bytes)") ? "B" : "KiB";
-  return {.habit = header.aligned() ? Habit::unknown : Habit::plain, .time_unit = "ns", .size_unit = size};
+  // Sizes have three decimals, and their tables no column of percentages that would tell the locale.
+  const Habit text = report == Report::sizes || report == Report::paging ? Habit::fractional : Habit::unknown;
+  return {.habit = header.aligned() ? text : Habit::plain, .time_unit = "ns", .size_unit = size};
 }
 
 std::string identity_of(Report report, const Table& table, std::string_view title) {

@@ -24,6 +24,7 @@ Group group_named(std::string_view type) {
 Group first_group(const Table& table, Section section) {
   const Row& row = table.rows.front();
   if (const std::string_view type = row[table.find({"type"})]; !type.empty()) return group_named(type);
+  if (section == Section::gpu && !table.has({"type"})) return Group::gpu;
   if (section == Section::ranges) return Group::range;
   if (section == Section::other) return Group::other;
   const auto is_call = [&](const Row& one) { return is_cuda_call(one[table.name_column()]); };
@@ -114,7 +115,7 @@ void add_trace(const Table& table, Run& run) {
     if (name.starts_with("[Unified Memory")) {
       add_paging_event(table, row, columns, run);
     } else if (columns.has_grid(row) || name.starts_with("[CUDA mem") ||
-               (on_gpu && !name.starts_with('[') && !is_cuda_call(name))) {
+               (on_gpu && !table.has({"gridx", "gridsize"}) && !name.starts_with('[') && !is_cuda_call(name))) {
       const uint64_t correlation = take_correlation(name);
       model::ProfileOp& op = columns.add_op(row, std::move(name), trace, run.devices);
       op.correlation = std::max(op.correlation, correlation);

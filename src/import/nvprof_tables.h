@@ -16,7 +16,7 @@ namespace cuwhy::import::printed::nvprof {
 constexpr Style kStyle{.habit = Habit::plain, .kilo = 1024};
 
 // The heading that a table stands under. Before CUDA 9 only this tells the GPU's table from the API's.
-enum class Section { unknown, calls, ranges, other };
+enum class Section { unknown, gpu, calls, ranges, other };
 
 struct Run : RunTables {
   Section section = Section::unknown;

@@ -43,6 +43,8 @@ class Reader {
           errors.empty() ? "If it was cut short, save it again" : "nvprof said: " + printable(errors.front().message));
     }
     end_run();
+    if (found_.runs.empty() && !refusal_.empty())
+      found_.excuse = "holds no result. nvprof said: " + printable(refusal_);
   }
 
  private:
@@ -88,7 +90,7 @@ class Reader {
       begin(run_.section == Section::ranges || run_.section == Section::other ? "" : "calls", table, index);
     }
     add_summary(table, run_);
-    if (run_.section == Section::calls) run_.section = Section::unknown;
+    if (run_.section == Section::gpu || run_.section == Section::calls) run_.section = Section::unknown;
     return table.end;
   }
 
@@ -109,13 +111,15 @@ class Reader {
 
   size_t read_prose(size_t index) {
     const std::string_view line = trim(document_[index].text);
-    if (line.starts_with("GPU activities:")) {  // pasted without its header
+    if (bare_rows_ && line.starts_with("GPU activities:")) {  // pasted without its header
       const Header header = *parse_header("Type  Time(%)  Time  Calls  Avg  Min  Max  Name");
       Body body = read_body(document_, index, header);
-      if (!body.rows.empty()) return read_summary({header, std::move(body), kStyle}, index);
+      bare_rows_ = !body.rows.empty();
+      if (bare_rows_) return read_summary({header, std::move(body), kStyle}, index);
     } else if (line.starts_with("No kernels were profiled")) {
       if (run_.section == Section::ranges) return index + 1;
       begin("no kernels", {}, index);
+      run_.section = Section::unknown;
       run_.summary.shows_kernels = run_.summary.shows_copies = true;
     } else if (line.starts_with("Total CPU Page faults:")) {
       run_.summary.paging.watched = true;
@@ -135,7 +139,11 @@ class Reader {
       if (!run_.seen.empty()) end_run();
       if (opened_ == 0) opened_ = line;
       profile.process = remark.process;
-      if (!text.starts_with("Profiling result")) profile.command = text_after(text, ":");
+      if (text.starts_with("Profiling result")) {
+        run_.section = Section::gpu;
+      } else {
+        profile.command = text_after(text, ":");
+      }
     } else if (text.starts_with("API calls")) {
       run_.section = Section::calls;
     } else if (text.starts_with("NVTX result")) {
@@ -153,7 +161,7 @@ class Reader {
       profile.warnings.push_back(fmt::format("nvprof warned: {}", text_after(text, ":")));
       profile.complete = run_.trace.complete = false;
     } else if (text.starts_with("Warning:") && contains_any(text, {"not supported", "ERR_NVGPUCTRPERM"})) {
-      found_.excuse = fmt::format("holds nvprof's warning {}", in_quotes(text_after(text, ":")));
+      refusal_ = text_after(text, ":");
     }
   }
 
@@ -172,7 +180,9 @@ class Reader {
   const Document& document_;
   Found& found_;
   Run run_;
-  size_t opened_ = 0;  // the line at which nvprof announced the run
+  std::string_view refusal_;  // a warning that would explain an empty profile
+  bool bare_rows_ = true;     // whether rows without a header have always proved to be rows
+  size_t opened_ = 0;         // the line at which nvprof announced the run
 };
 
 }  // namespace

@@ -23,7 +23,8 @@ bool is_numeric_key(std::string_view key) {
       "max maximum stddev start end duration kernelstart kerneldur kavg kmin kmax corrid correlationid grdx gridx blkx "
       "blockx regtrd regs registersperthread stcsmem dymsmem ssmem dsmem staticsmem dynamicsmem bytes size throughput "
       "thru context stream avgsize minsize maxsize totalsize totalhtodmigrationsize totaldtohmigrationsize "
-      "totalcpupagefaults totalgpupagefaults id processid metricvalue gputime cputime gpuusec cpuusec occupancy");
+      "totalcpupagefaults totalgpupagefaults id processid metricvalue gputime cputime gpuusec cpuusec occupancy grdy "
+      "grdz blky blkz ctx strm");
   return keys.contains(key);
 }
 
@@ -31,7 +32,8 @@ bool is_text_key(std::string_view key) {
   static const Keys keys = keys_in(
       "name operation range kernel kernelname functionname method type category style device gridsize blocksize "
       "gridxyz blockxyz "
-      "metricname metricunit metricdescription eventname sectionname unifiedmemory virtualaddress");
+      "metricname metricunit metricdescription eventname sectionname unifiedmemory virtualaddress srcmemkd dstmemkd "
+      "srcmemtype dstmemtype");
   return keys.contains(key);
 }
 
@@ -70,7 +72,7 @@ Candidate candidate(Cells labels, char separator) {
 bool may_be_header(std::string_view line) {
   const size_t first = line.find_first_not_of("\" \t|");
   if (first == std::string_view::npos || starts_as_number(line.substr(first)) || contains(line, "=[")) return false;
-  return contains_any(lower_case(line), {"name", "time", "kernel", "total", "method"});
+  return contains_any(lower_case(line), {"name", "time", "kernel", "total", "method", "duration"});
 }
 
 }  // namespace
@@ -112,6 +114,7 @@ std::optional<Header> parse_header(std::string_view line) {
     if (line.find(separator) == std::string_view::npos) continue;
     consider(candidate(split_delimited(line, separator), separator));
   }
+  if (best.known < 3 && contains(line, "__")) return {};  // one of Nsight Compute's metrics
   consider(candidate(split_aligned(line, 2), ' '));
   constexpr size_t kLongestCollapsed = 400;
   if (best.header.aligned() && line.size() < kLongestCollapsed) {

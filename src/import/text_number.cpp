@@ -128,6 +128,7 @@ std::optional<Number> Numerals::read(std::string_view cell, size_t line, bool wh
   if (point->value == comma->value) return point;
   if (point_.count != comma_.count) return point_.count > comma_.count ? point : comma;
   if (whole || habit_ == Habit::grouped) return std::abs(point->value) > std::abs(comma->value) ? point : comma;
+  if (habit_ == Habit::fractional) return std::abs(point->value) < std::abs(comma->value) ? point : comma;
   if (habit_ == Habit::plain && contains(cell, ".")) return point;
   fail("has at line {} the number {}, which may be {} or {}. Save the table with decimal points and no thousands marks",
        line, in_quotes(cell), point->value, comma->value);

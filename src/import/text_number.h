@@ -27,8 +27,9 @@ std::optional<double> size_unit(std::string_view unit, double kilo);
 
 // What a tool means by "1.234" or "1,234" when no other number tells.
 enum class Habit {
-  plain,    // it never groups digits, and its mark is the point
-  grouped,  // it never prints three decimals
+  plain,       // it never groups digits, and its mark is the point
+  grouped,     // it never prints three decimals
+  fractional,  // it prints decimals wherever a number may have them
   unknown,
 };
 

@@ -14,7 +14,7 @@ namespace printed {
 namespace {
 
 [[noreturn]] void refuse_document(const Document& document, const std::string& excuse) {
-  if (!excuse.empty()) fail("{}", excuse);
+  if (!excuse.empty() && !contains(excuse, "with no result")) fail("{}", excuse);
   bool blank = true;
   for (size_t i = 0; i < document.size(); ++i) {
     blank = blank && trim(document[i].text).empty();
@@ -23,6 +23,7 @@ namespace {
     fail("has at line {} a table {}. Give a summary or a trace of kernels, with all its columns", document[i].number,
          header->name_column() == kNoColumn ? "with no column of names" : "that cuwhy does not read");
   }
+  if (!excuse.empty()) fail("{}", excuse);
   if (blank) fail("is empty. nvprof prints to standard error: save that with 2>FILE or --log-file FILE");
   fail(
       "holds no table of a profiler that cuwhy reads. Give the output of nsys stats, ncu, nvprof or the legacy "

@@ -78,14 +78,15 @@ class BodyReader {
       if (labels >= std::max<size_t>(least_ / 2, 4) && !open_quote) return false;  // an unknown table's header
     }
 
+    if (is_total(row)) return true;
     const bool numbers = header_.aligned() && row.cells.empty() ? starts_as_row(line) : holds_numbers(row);
-    const bool fits = !open_quote && (header_.aligned() ? !row.cells.empty() : fit_delimited(row.cells));
+    const bool fits = !open_quote && (header_.aligned() ? !row.cells.empty() : fit_delimited(row));
     const bool apart = after_prose_ || after_blank_;
     if (document_.stops_in(index) && !after_prose_ &&
         (fits ? numbers && name_is_cut(row) : numbers || may_start(line))) {
       body_.gaps.push_back(cut_short_at(row.line));
     } else if (numbers && fits && !(apart && starts_as_number(row[name_]) && !header_.has({"range"}))) {
-      if (!is_total(row)) body_.rows.push_back(std::move(row));
+      body_.rows.push_back(std::move(row));
       after_prose_ = after_blank_ = false;
     } else if (numbers && !after_prose_ && !fits && (header_.aligned() || row.cells.size() * 2 > least_)) {
       if (first_broken_ == 0) first_broken_ = row.line;
@@ -118,12 +119,14 @@ class BodyReader {
   }
 
   // A name in the last column may hold the separator without quotes.
-  bool fit_delimited(Cells& cells) const {
+  bool fit_delimited(Row& row) const {
+    Cells& cells = row.cells;
     const size_t columns = header_.columns.size();
     while (cells.size() > columns && cells.back().empty()) cells.pop_back();
     if (cells.size() > columns && name_ + 1 == columns && !closes_brackets(cells[name_])) {
       cells[name_] = spanning(cells[name_], cells.back());
       cells.resize(columns);
+      row.name_split = true;
     }
     return cells.size() >= least_ && cells.size() <= columns;
   }
@@ -142,15 +145,16 @@ class BodyReader {
   }
 
   // A spreadsheet's sum has its label wherever there was room.
-  bool is_total(const Row& row) const {
-    return row[name_].empty() && std::ranges::any_of(row.cells, [](std::string_view cell) {
-             return one_of(cell, {"Total", "TOTAL", "total", "Grand Total", "Sum", "SUM"});
-           });
-  }
+  bool is_total(const Row& row) const { return row[name_].empty() && std::ranges::any_of(row.cells, is_total_label); }
 
   bool name_is_cut(const Row& row) const {
-    return name_ + 1 == row.cells.size() && !ends_in_ellipsis(row[name_]) &&
-           (row[name_].empty() || !closes_brackets(row[name_]));
+    const std::string_view name = row[name_];
+    if (name_ + 1 != row.cells.size() || ends_in_ellipsis(name)) return false;
+    if (name.empty() || !closes_brackets(name)) return true;
+    // In a trace, where names come again, a new one that only begins as an earlier one does is a piece of that.
+    return header_.has({"start"}) &&
+           std::ranges::none_of(body_.rows, [&](const Row& one) { return one[name_] == name; }) &&
+           std::ranges::any_of(body_.rows, [&](const Row& one) { return one[name_].starts_with(name); });
   }
 
   // Whether a last line that is too short to judge begins as a row does.
@@ -179,6 +183,8 @@ class BodyReader {
 Body read_body(const Document& document, size_t first, const Header& header, size_t least_cells) {
   return BodyReader(document, header, least_cells).read(first);
 }
+
+bool is_total_label(std::string_view cell) { return one_of(lower_case(cell), {"total", "grand total", "sum"}); }
 
 std::string cut_short_at(size_t line) { return fmt::format("The file is cut short at line {}.", line); }
 

@@ -14,6 +14,7 @@ namespace cuwhy::import::printed {
 struct Row {
   size_t line = 0;  // its number
   Cells cells;
+  bool name_split = false;  // the name had no quotes, so it spans several cells and their separators
 
   // Empty for a column that the table lacks, and for nvprof's "-".
   std::string_view operator[](size_t column) const {
@@ -31,6 +32,9 @@ struct Body {
 // Reads from the line at index `first`. Blank lines and a program's output between rows are passed over. The legacy
 // profiler and Nsight Compute leave out a row's last cells: a row is whole if it has `least_cells`, by default all.
 Body read_body(const Document& document, size_t first, const Header& header, size_t least_cells = 0);
+
+// What people write beside the sum that they add in a spreadsheet.
+bool is_total_label(std::string_view cell);
 
 std::string cut_short_at(size_t line);  // a warning
 std::string no_rows_at(size_t line);    // reads on from the file's name

@@ -26,6 +26,17 @@ Table::Table(Header header, Body body, const Style& style)
       if (columns[i].numeric) numerals_.learn(row[i], row.line);
     }
   }
+  if (ends_in_sum()) rows.pop_back();
+}
+
+// A kernel too may be called "sum", so the row has to add up.
+bool Table::ends_in_sum() const {
+  const size_t column = find({"totaltime", "time", "duration", "gputime", "gpuusec"});
+  if (rows.size() < 3 || column == kNoColumn || !is_total_label(rows.back()[name_])) return false;
+  double sum = 0;
+  for (const Row& row : rows) sum += static_cast<double>(time_or_zero(row, column));
+  const auto last = static_cast<double>(time_or_zero(rows.back(), column));
+  return last == 0 || std::abs(sum - 2 * last) <= last / 1000;
 }
 
 std::optional<Number> Table::number(const Row& row, size_t column, bool whole) const {
@@ -38,6 +49,13 @@ std::string Table::name(const Row& row) const {
   const std::string_view cell = row[name_];
   if (cell.empty()) refuse(row, name_, "a name");
   std::string text;
+  if (row.name_split) {
+    for (const std::string_view part : split(cell, separator)) {
+      text += text.empty() ? "" : ", ";
+      text += text_after(part, "");
+    }
+    return text;
+  }
   for (size_t i = 0; i < cell.size(); ++i) {
     text += cell[i] == '\n' ? ' ' : cell[i];
     if (!aligned() && cell.substr(i).starts_with("\"\"")) ++i;

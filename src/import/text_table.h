@@ -43,6 +43,8 @@ class Table : public Header, public Body {
   [[noreturn]] void refuse(const Row& row, size_t column, std::string_view wanted) const;
 
  private:
+  bool ends_in_sum() const;
+
   Style style_;
   Numerals numerals_;
   size_t name_;

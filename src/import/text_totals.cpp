@@ -30,13 +30,9 @@ std::vector<Total> read_totals(const Table& table) {
   const size_t least = table.find({"min", "minimum"}), most = table.find({"max", "maximum"});
   const size_t average = table.find({"avg", "average"});
   std::vector<Total> totals;
-  double sum = 0;
   for (const Row& row : table.rows) {
     Total total{.row = &row, .call = {.name = table.name(row)}};
     const Number exact = table.exact_time(row, time);
-    const bool adds_up = totals.size() > 1 && std::abs(exact.value - sum) <= sum / 1000;
-    if (adds_up && one_of(lower_case(total.call.name), {"total", "sum", "grand total"})) continue;
-    sum += exact.value;
     total.step = exact.step;
     total.call.total = std::llround(exact.value);
     total.call.calls = table.count(row, calls);

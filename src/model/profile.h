@@ -94,9 +94,9 @@ struct Profile {
   std::vector<ProfileCall> api;     // CUDA's runtime and driver
   std::vector<ProfileCall> system;  // the operating system, and other host libraries such as MPI and OpenACC
   std::vector<ProfileCall> ranges;  // NVTX
-  Paging paging;              // nvprof counts the GPU's faults in the groups in which they were served
-  Ns gpu_fault_time = 0;      // spent on serving the GPU's page faults
-  uint64_t remote_bytes = 0;  // managed memory that a GPU mapped where it lay, and so reached over the bus
+  Paging paging;                    // nvprof counts the GPU's faults in the groups in which they were served
+  Ns gpu_fault_time = 0;            // spent on serving the GPU's page faults
+  uint64_t remote_bytes = 0;        // managed memory that a GPU mapped where it lay, and so reached over the bus
 
   std::vector<ProfileError> errors;
   std::vector<std::string> warnings;  // whole sentences

@@ -1,31 +1,41 @@
 # To fuzz, in a build folder of its own:
 #   cmake -B build-fuzz -G Ninja -DCMAKE_CXX_COMPILER=clang++-19 -DCUWHY_TESTS=ON -DCUWHY_FUZZ=ON
-#   cmake --build build-fuzz --target fuzz
-# An input that it finds goes into regressions/, where every build replays it.
-option(CUWHY_FUZZ "Build the fuzzer with libFuzzer, ASan and UBSan (needs clang)" OFF)
-set(CUWHY_FUZZ_SECONDS 180 CACHE STRING "How long the target 'fuzz' runs")
+#   cmake --build build-fuzz --target fuzz        # or fuzz_NAME, for one
+# An input that a fuzzer finds goes into regressions/NAME/, where every build replays it.
+option(CUWHY_FUZZ "Build the fuzzers with libFuzzer, ASan and UBSan (needs clang)" OFF)
+set(CUWHY_FUZZ_SECONDS 180 CACHE STRING "How long each fuzzer runs")
 
-file(GLOB regressions CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/regressions)  # empty if there is no such folder
-set(seeds ${containers} ${regressions})
-add_executable(binary_fuzzer binary_fuzzer.cpp)
-target_link_libraries(binary_fuzzer PRIVATE cuwhy_sass)
+if(CUWHY_FUZZ)
+  if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+    message(FATAL_ERROR "CUWHY_FUZZ needs libFuzzer. Configure a new folder with -DCMAKE_CXX_COMPILER=clang++-19.")
+  endif()
+  set(sanitizers -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
+  target_compile_options(cuwhy_base PUBLIC ${sanitizers} -O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS)
+  target_link_options(cuwhy_base PUBLIC ${sanitizers})
+  add_custom_target(fuzz)
+endif()
+
+# cuwhy_fuzzer(NAME LIBRARY folder...) builds NAME_fuzzer.cpp of the calling folder. The folders hold its seeds.
+function(cuwhy_fuzzer name library)
+  set(here ${CMAKE_CURRENT_FUNCTION_LIST_DIR})
+  file(GLOB regressions CONFIGURE_DEPENDS ${here}/regressions/${name})  # empty if there is no such folder
+  add_executable(${name}_fuzzer ${name}_fuzzer.cpp)
+  target_link_libraries(${name}_fuzzer PRIVATE ${library})
+  if(NOT CUWHY_FUZZ)
+    target_sources(${name}_fuzzer PRIVATE ${here}/replay.cpp)
+    add_test(NAME Fuzz.ReplaysItsSeeds/${name} COMMAND ${name}_fuzzer ${ARGN} ${regressions})
+    set_tests_properties(Fuzz.ReplaysItsSeeds/${name} PROPERTIES TIMEOUT 300)
+    return()
+  endif()
+  target_link_options(${name}_fuzzer PRIVATE -fsanitize=fuzzer)
+  add_custom_target(fuzz_${name}
+    COMMAND ${CMAKE_COMMAND} -E make_directory corpus/${name}
+    COMMAND ${name}_fuzzer -max_total_time=${CUWHY_FUZZ_SECONDS} -max_len=65536 -timeout=10 corpus/${name} ${ARGN}
+            ${regressions}
+    USES_TERMINAL VERBATIM)
+  add_dependencies(fuzz fuzz_${name})
+endfunction()
+
+cuwhy_fuzzer(binary cuwhy_sass ${containers})
 add_dependencies(binary_fuzzer sass_fixtures)
-
-if(NOT CUWHY_FUZZ)
-  target_sources(binary_fuzzer PRIVATE replay.cpp)
-  add_test(NAME Fuzz.ReplaysItsSeeds COMMAND binary_fuzzer ${seeds})
-  set_tests_properties(Fuzz.ReplaysItsSeeds PROPERTIES TIMEOUT 300)
-  return()
-endif()
-
-if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
-  message(FATAL_ERROR "CUWHY_FUZZ needs libFuzzer. Configure a new folder with -DCMAKE_CXX_COMPILER=clang++-19.")
-endif()
-set(sanitizers -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
-target_compile_options(cuwhy_base PUBLIC ${sanitizers} -O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS)
-target_link_options(cuwhy_base PUBLIC ${sanitizers})
-target_link_options(binary_fuzzer PRIVATE -fsanitize=fuzzer)
-add_custom_target(fuzz
-  COMMAND ${CMAKE_COMMAND} -E make_directory corpus
-  COMMAND binary_fuzzer -max_total_time=${CUWHY_FUZZ_SECONDS} -max_len=65536 -timeout=10 corpus ${seeds}
-  USES_TERMINAL VERBATIM)
+cuwhy_fuzzer(text cuwhy_import ${PROJECT_SOURCE_DIR}/tests/import_text/samples)
