@@ -24,6 +24,12 @@ cuwhy_find_library(dep::sqlite sqlite3 Threads::Threads ${CMAKE_DL_LIBS} m)
 cuwhy_find_library(dep::elf elf dep::zlib dep::zstd)
 cuwhy_find_library(dep::dw dw dep::elf dep::lzma dep::bz2 ${CMAKE_DL_LIBS})
 
+# Debian has no archive of simdjson, so a copy of the shared library travels in lib, beside the probe.
+cuwhy_find_library(dep::simdjson simdjson Threads::Threads)
+if(NOT CUWHY_simdjson_LIBRARY MATCHES "\\.a$")
+  file(COPY ${CUWHY_simdjson_LIBRARY} DESTINATION ${PROJECT_BINARY_DIR}/lib FOLLOW_SYMLINK_CHAIN)
+endif()
+
 # Only the toolkit's headers are needed: CUPTI, NVML and the driver are loaded at run time.
 find_program(CUWHY_NVCC nvcc HINTS ENV CUDA_HOME ENV CUDA_PATH PATHS /usr/local/cuda PATH_SUFFIXES bin)
 set(cuda_roots ${CUDAToolkit_ROOT} $ENV{CUDA_HOME} $ENV{CUDA_PATH})
@@ -41,6 +47,17 @@ if(NOT CUWHY_CUDA_INCLUDE OR NOT CUWHY_CUPTI_INCLUDE)
 endif()
 add_library(dep::cuda_headers INTERFACE IMPORTED GLOBAL)
 target_include_directories(dep::cuda_headers INTERFACE ${CUWHY_CUDA_INCLUDE} ${CUWHY_CUPTI_INCLUDE})
+
+# nvprof's files give CUDA calls by number. CUPTI's headers have the names, as rows for a table.
+foreach(api runtime driver)
+  file(READ ${CUWHY_CUPTI_INCLUDE}/cupti_${api}_cbid.h header)
+  string(REGEX MATCHALL "CBID_cu[A-Za-z0-9_]+ *= *[0-9]+" rows "${header}")
+  list(TRANSFORM rows REPLACE "CBID_([A-Za-z0-9_]+) *= *([0-9]+)" "{\\2, \"\\1\"},\n")
+  list(JOIN rows "" rows)
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/${api}_calls.inc CONTENT "${rows}")
+endforeach()
+add_library(dep::cupti_names INTERFACE IMPORTED GLOBAL)
+target_include_directories(dep::cupti_names INTERFACE ${PROJECT_BINARY_DIR}/generated)
 
 # For the tests. cuwhy itself looks for it when it runs.
 find_program(CUWHY_NVDISASM nvdisasm HINTS ${cuda_roots} ${PROJECT_BINARY_DIR}/nvidia/cu13 PATH_SUFFIXES bin)

@@ -59,10 +59,19 @@ void lz4_fill(std::string_view packed, std::span<char> out) {
 }
 
 std::string gunzip(std::string_view packed, uint64_t limit) {
+  std::string bytes;
+  gunzip(packed, limit, [&](std::string_view piece) {
+    bytes += piece;
+    return true;
+  });
+  return bytes;
+}
+
+void gunzip(std::string_view packed, uint64_t limit, const PieceTaker& take) {
   z_stream stream{};
   if (inflateInit2(&stream, MAX_WBITS + 16) != Z_OK) throw std::bad_alloc();
   const std::unique_ptr<z_stream, int (*)(z_stream*)> cleanup(&stream, inflateEnd);
-  std::string bytes;
+  uint64_t size = 0;
   std::array<char, 1 << 16> chunk{};
   for (;;) {
     const auto offered = static_cast<uInt>(std::min<size_t>(packed.size(), 1U << 30));
@@ -74,10 +83,12 @@ std::string gunzip(std::string_view packed, uint64_t limit) {
     if (status == Z_BUF_ERROR) fail("the gzip data is cut short");
     if (status != Z_OK && status != Z_STREAM_END) fail("the gzip data is damaged");
     packed.remove_prefix(offered - stream.avail_in);
-    bytes.append(chunk.data(), chunk.size() - stream.avail_out);
-    if (bytes.size() > limit) fail_too_large(limit);
+    const std::string_view piece(chunk.data(), chunk.size() - stream.avail_out);
+    size += piece.size();
+    if (size > limit) fail_too_large(limit);
+    if (!take(piece)) return;
     if (status == Z_STREAM_END) {
-      if (!packed.starts_with("\x1f\x8b")) return bytes;
+      if (!packed.starts_with("\x1f\x8b")) return;
       inflateReset(&stream);  // another member follows
     }
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -12,6 +13,10 @@ std::string zstd_compress(std::string_view bytes);
 // Each throws Error if the data is damaged or would unpack to more than `limit` bytes.
 std::string zstd_decompress(std::string_view packed, uint64_t limit);
 std::string gunzip(std::string_view packed, uint64_t limit);
+
+// Takes the next piece of some data, and says whether it wants more.
+using PieceTaker = std::function<bool(std::string_view)>;
+void gunzip(std::string_view packed, uint64_t limit, const PieceTaker& take);
 
 // Each throws Error unless the data unpacks to exactly the size of `out`. LZ4 data is one bare block.
 void zstd_fill(std::string_view packed, std::span<char> out);

@@ -66,12 +66,55 @@ MappedFile::~MappedFile() {
   if (mapped_) ::munmap(const_cast<char*>(bytes_.data()), bytes_.size());
 }
 
+void MappedFile::release(std::string_view part) const {
+  if (mapped_) ::madvise(const_cast<char*>(part.data()), part.size(), MADV_DONTNEED);
+}
+
 InputFile::InputFile(const fs::path& path)
-    : name_(path == "-" ? "standard input" : path.string()), file_(path == "-" ? "/dev/stdin" : path) {
-  if (!file_.bytes().starts_with("\x1f\x8b")) return;
+    : name_(path == "-" ? "standard input" : path.string()), file_(path == "-" ? "/dev/stdin" : path) {}
+
+std::string_view InputFile::bytes() const {
+  if (!is_packed()) return file_.bytes();
+  if (!unpacked_) {
+    std::string whole;
+    read_pieces([&](std::string_view piece) {
+      whole += piece;
+      return true;
+    });
+    unpacked_ = std::move(whole);
+  }
+  return *unpacked_;
+}
+
+std::string InputFile::head() const {
+  constexpr size_t kHeadBytes = 4096;
+  std::string start;
+  read_pieces([&](std::string_view piece) {
+    start += piece.substr(0, kHeadBytes - start.size());
+    return start.size() < kHeadBytes;
+  });
+  return start;
+}
+
+void InputFile::read_pieces(const PieceTaker& take) const {
+  const std::string_view stored = file_.bytes();
+  if (!is_packed()) {
+    constexpr size_t kPieceBytes = 256 << 10, kReleasedBytes = 16 * kPieceBytes;
+    for (size_t at = 0; at < stored.size() && take(stored.substr(at, kPieceBytes)); at += kPieceBytes) {
+      if (at > 0 && at % kReleasedBytes == 0) file_.release(stored.substr(at - kReleasedBytes, kReleasedBytes));
+    }
+    return;
+  }
+  bool taking = false;  // an error of `take` is not one of unpacking
   try {
-    unpacked_ = gunzip(file_.bytes(), kMostInputBytes);
+    gunzip(stored, kMostInputBytes, [&](std::string_view piece) {
+      taking = true;
+      const bool more = take(piece);
+      taking = false;
+      return more;
+    });
   } catch (const Error& error) {
+    if (taking) throw;
     fail("cannot unpack {}: {}", name_, error.what());
   }
 }

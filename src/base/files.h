@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/compress.h"
+
 namespace cuwhy {
 
 namespace fs = std::filesystem;
@@ -18,6 +20,8 @@ class MappedFile {
   MappedFile& operator=(const MappedFile&) = delete;
 
   std::string_view bytes() const { return bytes_; }
+  // Hands the pages of a part that starts on a page back to the cache, so that they do not count as memory in use.
+  void release(std::string_view part) const;
 
  private:
   std::string_view bytes_;
@@ -31,12 +35,18 @@ class InputFile {
   explicit InputFile(const fs::path& path);
 
   const std::string& name() const { return name_; }
-  std::string_view bytes() const { return unpacked_ ? *unpacked_ : file_.bytes(); }
+  std::string_view bytes() const;  // the first call unpacks, and is not thread-safe
+
+  // These two never hold the whole of a file that is on a disk.
+  std::string head() const;  // enough to recognise it
+  void read_pieces(const PieceTaker& take) const;
 
  private:
+  bool is_packed() const { return file_.bytes().starts_with("\x1f\x8b"); }
+
   std::string name_;
   MappedFile file_;
-  std::optional<std::string> unpacked_;
+  mutable std::optional<std::string> unpacked_;
 };
 
 std::string read_file(const fs::path& path);

@@ -27,6 +27,8 @@ bool Rows::next() {
   return status == SQLITE_ROW;
 }
 
+bool Rows::is_null(int column) const { return sqlite3_column_type(statement_.get(), column) == SQLITE_NULL; }
+
 int64_t Rows::number(int column) const { return sqlite3_column_int64(statement_.get(), column); }
 
 std::string_view Rows::bytes(int column) const {

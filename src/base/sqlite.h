@@ -22,6 +22,7 @@ class Rows {
   explicit Rows(sqlite3_stmt* statement);
 
   bool next();
+  bool is_null(int column) const;
   int64_t number(int column) const;
   std::string_view bytes(int column) const;  // valid until next()
 

@@ -5,6 +5,7 @@
 #include "cli/focusing.h"
 #include "cli/inputs.h"
 #include "cli/output.h"
+#include "cli/profiles.h"
 #include "explain/explain.h"
 #include "investigate/binaries.h"
 #include "investigate/recordings.h"
@@ -15,6 +16,7 @@ namespace {
 struct DiffRequest {
   std::string before, after;
   bool redact = false;
+  std::vector<size_t> runs;
   explain::Focus focus;
   Judging judging;
   Output output;
@@ -55,11 +57,18 @@ model::Recording joined(const InputFile& first, const InputFile& second, const D
 }
 
 model::Report compare_files(const DiffRequest& request) {
-  const InputFile first(request.before);
-  std::optional<InputFile> other;
-  const InputFile& second = request.after.empty() ? first : other.emplace(request.after);
-  const InputKind kind = kind_of(first);
-  if (kind != kind_of(second))
+  const Argument before(request.before);
+  std::optional<Argument> other;
+  const Argument& after = request.after.empty() ? before : other.emplace(request.after);
+  if (before.kind == InputKind::profile || after.kind == InputKind::profile) {
+    const double threshold = request.judging.threshold().value_or(model::kDefaultThreshold);
+    return diff_profiles(before, other ? &after : nullptr, {request.runs, request.focus, request.redact}, threshold);
+  }
+  refuse_run_option(request.runs);
+  const InputFile& first = *before.file;
+  const InputFile& second = *after.file;
+  const InputKind kind = before.kind;
+  if (kind != after.kind)
     fail("of {} and {}, one is a recording and one a binary. Compare two of a kind", first.name(), second.name());
   if (kind == InputKind::recording) {
     model::Recording recording = other ? joined(first, second, request) : alone(first, request);
@@ -78,13 +87,16 @@ model::Report compare_files(const DiffRequest& request) {
 
 Action define_diff(CLI::App& options, const Trailing& /*trailing*/) {
   const auto request = std::make_shared<DiffRequest>();
-  options.add_option("BEFORE", request->before, "A recording or a binary; alone, a recording from `cuwhy run -o`")
+  options
+      .add_option("BEFORE", request->before,
+                  "A recording, a binary, a profile or a folder of them; alone, a recording from `cuwhy run -o`")
       ->required()
       ->type_name("");
-  options.add_option("AFTER", request->after, "The recording or binary to compare it with")->type_name("");
+  options.add_option("AFTER", request->after, "What to compare it with")->type_name("");
   add_kernel_options(options, request->focus);
   add_pair_option(options, request->focus);
   add_arch_option(options, request->focus);
+  add_run_option(options, request->runs);
   options.add_flag("--redact", request->redact, "Leave commands, paths and kernel code out of the report");
   request->judging.add_options(options);
   request->output.add_options(options);

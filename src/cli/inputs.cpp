@@ -1,17 +1,17 @@
 #include "cli/inputs.h"
 
 #include "base/error.h"
+#include "import/profile_file.h"
 #include "sass/binary.h"
 #include "store/recording_file.h"
 
 namespace cuwhy::cli {
 
 InputKind kind_of(const InputFile& file) {
+  if (import::starts_as_trace(file)) return InputKind::profile;
   if (store::is_recording(file.bytes())) return InputKind::recording;
   if (sass::looks_like_binary(file.bytes())) return InputKind::binary;
-  fail("{} is {}. `cuwhy record` and `cuwhy run -o` make recordings", file.name(),
-       file.bytes().empty() ? "empty, not a cuwhy recording or a binary"
-                            : "not a cuwhy recording, nor an executable, library, object, fatbin or cubin");
+  return InputKind::profile;
 }
 
 model::Recording open_recording(const InputFile& file, const explain::Focus& focus, bool redact) {

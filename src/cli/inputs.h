@@ -6,9 +6,9 @@
 
 namespace cuwhy::cli {
 
-enum class InputKind { recording, binary };
+enum class InputKind { recording, binary, profile };
 
-// By content. Throws Error for anything else.
+// By content. Anything unknown may be a profile, since only reading tells.
 InputKind kind_of(const InputFile& file);
 
 model::Recording open_recording(const InputFile& file, const explain::Focus& focus, bool redact);

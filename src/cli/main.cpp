@@ -17,8 +17,8 @@ constexpr int kErrorStatus = 2;
 constexpr std::array kCommands{
     Command{"run", "Run two commands, and tell whether and why their times differ", define_run},
     Command{"record", "Record one command, for a later diff", define_record, true},
-    Command{"diff", "Compare two recordings or two binaries, or explain a saved run again", define_diff},
-    Command{"show", "List the kernels of a recording or a binary, and what is wrong with it", define_show},
+    Command{"diff", "Compare two recordings, profiles or binaries, or explain a saved run again", define_diff},
+    Command{"show", "List the kernels of a recording, profile or binary, and what is wrong with it", define_show},
     Command{"doctor", "Say what works on this machine, and how to get the rest", define_doctor},
 };
 

@@ -5,6 +5,7 @@
 #include "cli/focusing.h"
 #include "cli/inputs.h"
 #include "cli/output.h"
+#include "cli/profiles.h"
 #include "investigate/binaries.h"
 #include "investigate/recordings.h"
 
@@ -14,21 +15,31 @@ Action define_show(CLI::App& options, const Trailing& /*trailing*/) {
   struct Request {
     std::string file;
     bool redact = false;
+    std::vector<size_t> runs;
     explain::Focus focus;
     Output output;
   };
   const auto request = std::make_shared<Request>();
-  options.add_option("FILE", request->file, "A recording or a binary")->required()->type_name("");
+  options.add_option("FILE", request->file, "A recording, a binary, a profile or a folder of profiles")
+      ->required()
+      ->type_name("");
   add_kernel_options(options, request->focus);
   add_arch_option(options, request->focus);
+  add_run_option(options, request->runs);
   options.add_flag("--redact", request->redact, "Leave commands, paths and kernel code out of the report");
   request->output.add_options(options);
 
   return [request] {
     request->output.check({request->file});
-    const InputFile file(request->file);
+    const Argument argument(request->file);
     const explain::Focus& focus = request->focus;
-    if (kind_of(file) == InputKind::binary) {
+    if (argument.kind == InputKind::profile) {
+      request->output.write(show_profiles(argument, {request->runs, focus, request->redact}), focus.narrow());
+      return 0;
+    }
+    refuse_run_option(request->runs);
+    const InputFile& file = *argument.file;
+    if (argument.kind == InputKind::binary) {
       if (request->redact) fail("--redact is for recordings: a report on a binary is all about its code");
       request->output.write(investigate::show_binary(file, focus), focus.narrow());
     } else {

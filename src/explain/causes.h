@@ -32,6 +32,10 @@ void explain_waits(const Comparison& comparison, Shares& shares, Findings& findi
 void explain_slow_calls(const Comparison& comparison, Shares& shares, Findings& findings);
 void explain_startup(const Comparison& comparison, Shares& shares, Findings& findings);
 void explain_host_code(const Comparison& comparison, Shares& shares, Findings& findings);
+// For other profilers' files, which show some things that a recording does not, and lack others.
+void explain_profile_roots(const Comparison& comparison, Shares& shares, Findings& findings);
+void explain_profile_counters(const Comparison& comparison, Shares& shares, Findings& findings);
+void explain_profile_gaps(const Comparison& comparison, Shares& shares, Findings& findings);
 // Comes last: it renames the findings whose mechanism a changed setting controls.
 void explain_settings(const Comparison& comparison, Shares& shares, Findings& findings);
 

@@ -9,11 +9,12 @@
 namespace cuwhy::explain {
 namespace {
 
-constexpr std::array<Rule, 18> kRules{
-    explain_other_device,   explain_fallback,     explain_page_faults, explain_transfers,   explain_graphs,
-    explain_library_choice, explain_launch_count, explain_waves,       explain_launch_size, explain_gpu_state,
-    explain_kernels,        explain_overlap,      explain_allocation,  explain_waits,       explain_slow_calls,
-    explain_startup,        explain_host_code,    explain_settings,
+constexpr std::array<Rule, 21> kRules{
+    explain_other_device, explain_fallback,       explain_page_faults,  explain_profile_roots,    explain_transfers,
+    explain_graphs,       explain_library_choice, explain_launch_count, explain_profile_counters, explain_waves,
+    explain_launch_size,  explain_gpu_state,      explain_kernels,      explain_overlap,          explain_allocation,
+    explain_waits,        explain_slow_calls,     explain_startup,      explain_host_code,        explain_profile_gaps,
+    explain_settings,
 };
 
 // A smaller part of the change is within what tracing distorts, and stays unexplained.

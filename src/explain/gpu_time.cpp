@@ -40,7 +40,9 @@ std::vector<GpuCost> gpu_costs(const model::Run& run) {
     const model::Ns end = span.covered_until(op.end);
     if (start == end && !span.contains(op.start)) continue;
     advance(start);
-    costs[op.type] += {.count = 1, .bytes = static_cast<double>(op.bytes), .time = static_cast<double>(end - start)};
+    const double count = run.repeats.empty() ? 1 : run.repeats[&op - run.ops.data()];
+    costs[op.type] +=
+        {.count = count, .bytes = static_cast<double>(op.bytes), .time = static_cast<double>(end - start)};
     running.emplace(end, op.type, credit);
   }
   advance(span.total());

@@ -169,6 +169,7 @@ const model::Device* SideView::device() const {
 }
 
 bool SideView::saw_everything() const {
+  if (side.profile && !side.profile->shows_every_kernel) return false;
   return !traced.empty() && std::ranges::all_of(side.runs, [](const model::Run& run) {
     return run.pass == model::Pass::clock || (run.saw_everything() && run.exit_status == 0);
   });

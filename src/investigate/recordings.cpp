@@ -10,24 +10,25 @@
 namespace cuwhy::investigate {
 namespace {
 
-void add_occupancy(model::Recording& recording) {
-  for (model::Side& side : recording.sides) {
-    for (const model::Run& run : side.runs) {
-      for (const model::OpType& type : run.op_types) {
-        if (type.kind != model::OpKind::kernel || run.devices.empty() || side.occupancy.contains(type.shape)) continue;
-        const model::Device& device = run.devices[type.device != model::kNone ? type.device : 0];
-        if (const auto found = sass::occupancy(device, type.shape)) side.occupancy[type.shape] = *found;
-      }
-    }
-  }
-}
-
 const model::Listing* listing_of(const model::Side& side, uint64_t identity) {
   const auto found = std::ranges::find(side.listings, identity, &model::Listing::identity);
   return found != side.listings.end() ? &*found : nullptr;
 }
 
 }  // namespace
+
+void add_occupancy(model::Recording& recording) {
+  for (model::Side& side : recording.sides) {
+    for (const model::Run& run : side.runs) {
+      for (const model::OpType& type : run.op_types) {
+        if (type.kind != model::OpKind::kernel || run.devices.empty() || side.occupancy.contains(type.shape)) continue;
+        if (side.profile && (type.shape.registers == 0 || !side.profile->shows_shared)) continue;
+        const model::Device& device = run.devices[type.device != model::kNone ? type.device : 0];
+        if (const auto found = sass::occupancy(device, type.shape)) side.occupancy[type.shape] = *found;
+      }
+    }
+  }
+}
 
 model::Report explain_recording(model::Recording& recording, const explain::Focus& focus) {
   add_occupancy(recording);

@@ -11,4 +11,6 @@ namespace cuwhy::investigate {
 model::Report explain_recording(model::Recording& recording, const explain::Focus& focus);
 model::Overview show_recording(model::Recording& recording, const explain::Focus& focus);
 
+void add_occupancy(model::Recording& recording);
+
 }  // namespace cuwhy::investigate

@@ -7,6 +7,7 @@
 #include "model/code_study.h"
 #include "model/listing.h"
 #include "model/occupancy.h"
+#include "model/profile_run.h"
 #include "model/run.h"
 
 namespace cuwhy::model {
@@ -20,6 +21,7 @@ struct Side {
   std::vector<KernelCode> code;          // of the kernels that were launched; one symbol may have several versions
   std::vector<Listing> listings;         // of those that matter
   std::map<Shape, Occupancy> occupancy;  // worked out on opening, and not saved
+  std::optional<ProfileFacts> profile;   // of its first run, if another profiler made them
 
   std::vector<const Run*> runs_of(Pass pass) const;
   const Run* detail() const;  // or null

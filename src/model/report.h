@@ -76,6 +76,8 @@ struct SideSummary {
   double span = 0, process_time = 0;  // typical
   std::vector<double> spans;
   std::vector<std::string> devices;
+  std::string format;            // of another profiler's file, which has no process time
+  std::string measure = "span";  // or what stands in for it: "GPU time", "launch time" or "none"
 };
 
 struct Report {

@@ -152,6 +152,7 @@ struct Run {
   std::vector<OpType> op_types;
   std::vector<Op> ops;               // by start
   std::vector<uint32_t> unfinished;  // the types of operations that never ended, in the order of their launch
+  std::vector<double> repeats;       // in another profiler's summary: how many operations each of `ops` adds up
   std::vector<Phase> phases;         // by start
 
   std::vector<Frame> frames;

@@ -88,7 +88,7 @@ Json json_of(const model::KernelTotal& kernel) {
   const model::Shape& shape = kernel.shape;
   Fields fields(20);
   fields.add("name", kernel.name).add("calls", kernel.calls).add("total_ns", kernel.total).add("symbol", kernel.symbol);
-  if (kernel.calls > 0)
+  if (kernel.calls > 0 && shape.threads() > 0)
     fields.add("grid", shape.grid).add("block", shape.block).add("dynamic_shared_bytes", shape.dynamic_shared);
   fields.add("registers", shape.registers)
       .add("shared_bytes", shape.static_shared)
@@ -143,7 +143,9 @@ Json json_of(const model::SideSummary& side) {
   for (const double span : side.spans) spans.push_back(std::llround(span));
   return {{"command", side.command},
           {"span_ns", std::llround(side.span)},
-          {"process_ns", std::llround(side.process_time)},
+          {"process_ns", side.format.empty() ? Json(std::llround(side.process_time)) : Json()},
+          {"format", text_or_null(side.format)},
+          {"measure", side.measure},
           {"spans_ns", spans},
           {"devices", side.devices}};
 }

@@ -18,6 +18,7 @@ std::string verdict_title(model::Verdict verdict) {
 }
 
 std::string ratio_phrase(const model::Report& report) {
+  if (std::isnan(report.ratio.estimate)) return "no times to compare";
   const auto number = [&](double ratio) {  // near 1, three digits would hide the change
     return std::abs(report.ratio.estimate - 1) < 0.1 && ratio < 10 ? fmt::format("{:.3f}", ratio) : three_digits(ratio);
   };
@@ -32,11 +33,16 @@ std::string ratio_phrase(const model::Report& report) {
 }
 
 std::string span_phrase(const model::Report& report) {
+  if (report.before.measure == "none") return {};
+  if (report.before.measure != "span")
+    return fmt::format("{} {} -> {}", report.before.measure, duration(report.before.span), duration(report.after.span));
   return fmt::format("{} -> {}{}", duration(report.before.span), duration(report.after.span),
                      report.range.empty() ? "" : " in range " + report.range);
 }
 
 std::string process_phrase(const model::Report& report) {
+  if (const std::string& format = report.before.format; !format.empty())
+    return format == report.after.format ? format : fmt::format("{} -> {}", format, report.after.format);
   return fmt::format("whole process {} -> {}", duration(report.before.process_time),
                      duration(report.after.process_time));
 }
@@ -51,6 +57,11 @@ std::string share_phrase(const std::optional<double>& share) {
 }
 
 std::string side_phrase(const model::SideSummary& side) {
+  if (!side.format.empty()) {
+    return fmt::format("{}, {}{}{}", side.format, counted(side.spans.size(), "run"),
+                       side.measure == "none" ? "" : fmt::format(", {} {}", side.measure, duration(side.span)),
+                       side.devices.empty() ? "" : ", on " + listed(side.devices));
+  }
   return fmt::format("span {} over {}, whole process {}{}", duration(side.span), counted(side.spans.size(), "run"),
                      duration(side.process_time), side.devices.empty() ? "" : ", on " + listed(side.devices));
 }

@@ -29,14 +29,16 @@ std::string resident_warps(const model::KernelTotal& kernel) {
   return kernel.occupancy ? std::to_string(kernel.occupancy->warps) : "?";
 }
 
+std::string if_known(double number) { return number > 0 ? fmt::format("{:.0f}", number) : "?"; }
+
 Table kernel_totals(const std::vector<model::KernelTotal>& kernels) {
   Table table{{"kernel", "launches", "total", "each", "blocks x threads", "registers", "warps"}};
   for (const model::KernelTotal& kernel : kernels) {
-    table.push_back(
-        {model::short_name(kernel.name), with_commas(kernel.calls), duration(kernel.total),
-         duration(static_cast<double>(kernel.total) / std::max<uint64_t>(kernel.calls, 1)),
-         fmt::format("{:.0f} x {:.0f}", model::volume(kernel.shape.grid), model::volume(kernel.shape.block)),
-         std::to_string(kernel.shape.registers), resident_warps(kernel)});
+    table.push_back({model::short_name(kernel.name), with_commas(kernel.calls), duration(kernel.total),
+                     duration(static_cast<double>(kernel.total) / std::max<uint64_t>(kernel.calls, 1)),
+                     fmt::format("{} x {}", if_known(model::volume(kernel.shape.grid)),
+                                 if_known(model::volume(kernel.shape.block))),
+                     if_known(kernel.shape.registers), resident_warps(kernel)});
   }
   return table;
 }
@@ -113,7 +115,8 @@ std::vector<Table> side_tables(const model::Overview& overview, size_t side, siz
   if (const auto* calls = first_filled(overview, side, &Run::calls))
     tables.push_back(cut_to(named_totals("CUDA call", *calls), fewer));
   if (const auto* ranges = first_filled(overview, side, &Run::ranges))
-    tables.push_back(cut_to(named_totals("NVTX range", *ranges), fewer));
+    tables.push_back(
+        cut_to(named_totals(overview.sides[side].format.empty() ? "NVTX range" : "range", *ranges), fewer));
   return tables;
 }
 

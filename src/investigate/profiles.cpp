@@ -1,0 +1,132 @@
+#include "investigate/profiles.h"
+
+#include <algorithm>
+#include <fstream>
+
+#include "base/error.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "import/profile_file.h"
+#include "investigate/recordings.h"
+#include "store/recording_file.h"
+
+namespace cuwhy::investigate {
+namespace {
+
+using ProfileRuns = std::vector<model::ProfileRun>;
+
+fs::path find_exporter(const std::string& tool, const char* variable) {
+  if (const char* chosen = std::getenv(variable); chosen != nullptr && *chosen != 0) return chosen;
+  if (fs::path found = find_in_path(tool); !found.empty()) return found;
+  const char* home = std::getenv("CUDA_HOME");
+  const fs::path in_toolkit = fs::path(home != nullptr ? home : "/usr/local/cuda") / "bin" / tool;
+  std::error_code ignored;
+  return fs::exists(in_toolkit, ignored) ? in_toolkit : fs::path();
+}
+
+// The tools go by a file's extension, and write beside it. They get a copy in a folder of their own.
+ProfileRuns read_exported(const InputFile& file, import::ClosedFormat format) {
+  const bool systems = format == import::ClosedFormat::nsys_report;
+  const std::string tool = systems ? "nsys" : "ncu";
+  const char* variable = systems ? "CUWHY_NSYS" : "CUWHY_NCU";
+  const auto arguments = [&](const std::string& program, const std::string& report, const std::string& database) {
+    return systems ? std::vector<std::string>{program, "export", "--type", "sqlite", "--output", database, report}
+                   : std::vector<std::string>{program,  "--import", report,          "--csv",
+                                              "--page", "raw",      "--print-units", "base"};
+  };
+  const fs::path program = find_exporter(tool, variable);
+  if (program.empty()) {
+    fail(
+        "{} is a report that only {} can read, and that is not in PATH or {}. Install it, or export the report where "
+        "it "
+        "is and give cuwhy the result:\n  {}{}",
+        file.name(), tool, variable, shell_join(arguments(tool, file.name(), "profile.sqlite")),
+        systems ? "" : " > profile.csv");
+  }
+  const TempDir folder;
+  const fs::path report = folder.path() / fmt::format("report.{}-rep", tool);
+  std::ofstream copy(report, std::ios::binary);
+  file.read_pieces([&](std::string_view piece) { return copy.write(piece.data(), piece.size()).good(); });
+  if (!copy.flush()) fail("cannot copy {} to {}. Set TMPDIR to a folder with room", file.name(), report.string());
+  const fs::path exported = folder.path() / (systems ? "export.sqlite" : "export.csv");
+  const ProcessSpec spec{.arguments = arguments(program, report, exported),
+                         .output = systems ? folder.path() / "output" : exported,
+                         .errors = folder.path() / "errors"};
+  if (!run_process(spec).ok() || !fs::exists(exported)) {
+    fail("{} could not export {}. It may be older than the report, or the report damaged. It said:\n{}",
+         program.string(), file.name(), tail_of(fs::file_size(spec.errors) > 0 ? spec.errors : spec.output));
+  }
+  return import::read_profile(InputFile(exported), file.name());
+}
+
+// Its detail run stands for a recording, since only that has the error codes.
+ProfileRuns read_recorded(const InputFile& file) {
+  const model::Recording recording = store::load_recording(file.bytes(), file.name());
+  if (recording.sides.size() > 1) fail("{} already holds two sides. Give it to `cuwhy diff` alone", file.name());
+  const model::Side& side = recording.sides[0];
+  if (side.detail() == nullptr) fail("{} holds no traced run. Record it again", file.name());
+  model::ProfileRun profile{
+      .run = *side.detail(),
+      .facts = {.file = file.name(), .command = side.command, .tool = "cuwhy", .format = "cuwhy recording"}};
+  model::Run& run = profile.run;
+  model::ProfileFacts& facts = profile.facts;
+  facts.depth = run.saw_everything() ? model::Depth::totals : model::Depth::launches;
+  facts.shows_kernels = facts.shows_copies = true;
+  facts.warnings = std::exchange(run.problems, {});
+  run.settings.clear();
+  run.early_compile = 0;
+  for (model::Device& device : run.devices) device.state = {};
+  return {std::move(profile)};
+}
+
+}  // namespace
+
+explain::ProfileSet open_profile(const InputFile& file) {
+  if (const auto closed = import::closed_format_of(file)) return {file.name(), read_exported(file, *closed)};
+  if (!import::starts_as_trace(file) && store::is_recording(file.bytes())) return {file.name(), read_recorded(file)};
+  return {file.name(), import::read_profile(file, file.name())};
+}
+
+explain::ProfileSet open_profile_folder(const fs::path& folder) {
+  std::vector<fs::path> paths;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+    if (entry.is_regular_file() && !entry.path().filename().string().starts_with('.')) paths.push_back(entry.path());
+  }
+  std::ranges::sort(paths);
+  explain::ProfileSet set{.name = folder.string()};
+  std::string first_error;
+  for (const fs::path& path : paths) {
+    try {
+      std::ranges::move(open_profile(InputFile(path)).runs, std::back_inserter(set.runs));
+    } catch (const Error& error) {
+      set.left_out.push_back(path.filename());
+      if (first_error.empty()) first_error = error.what();
+    }
+  }
+  if (set.runs.empty()) {
+    fail("{} is a directory with no profile in it. {}", set.name,
+         first_error.empty() ? "Name a file, or a folder of repeats" : first_error);
+  }
+  return set;
+}
+
+model::Report explain_profiles(std::array<explain::ProfileSet, 2> sides, const explain::Focus& focus,
+                               double threshold) {
+  explain::Levelled levelled = explain::level_profiles(std::move(sides), focus.pairs);
+  levelled.recording.threshold = threshold;
+  add_occupancy(levelled.recording);
+  return explain::compare_profiles(levelled, focus);
+}
+
+model::Overview show_profile(explain::ProfileSet set, const explain::Focus& focus) {
+  model::Overview overview = explain::profile_overview(std::move(set), add_occupancy);
+  bool found = !focus.kernel.given();
+  for (model::Overview::TracedRun& run : overview.runs) {
+    std::erase_if(run.kernels, [&](const auto& kernel) { return !focus.wants(kernel.name, kernel.symbol); });
+    found = found || !run.kernels.empty();
+  }
+  if (!found) fail("no kernel in the profile matches {}. Leave --kernel out to list them", focus.kernel.text());
+  return overview;
+}
+
+}  // namespace cuwhy::investigate
