@@ -42,7 +42,11 @@ Table pairs_table(const Document& document, size_t first) {
       row.cells[place->second] = trim(rest.substr(open + 2, close - open - 2));
       rest.remove_prefix(close + 1);
     }
-    body.rows.push_back(std::move(row));
+    if (document.stops_in(i) && is_piece_of_another(row, body.rows, header.name_column())) {
+      body.gaps.push_back(cut_short_at(row.line));
+    } else {
+      body.rows.push_back(std::move(row));
+    }
     body.end = i + 1;
   }
   return {std::move(header), std::move(body), kStyle};
@@ -66,7 +70,7 @@ class Columns {
   explicit Columns(const Table& table) : table_(table) {
     for (size_t i = 0; i < table.columns.size(); ++i) {
       const std::string& key = table.columns[i].key;
-      if (key.empty() || contains_any(key, {"method", "time", "usec", "size", "mempe", "memtransfer", "streamid"}) ||
+      if (key.empty() || contains_any(key, {"method", "time", "usec", "size", "memtransfer", "streamid"}) ||
           contains_any(key, {"perthread", "perblock", "calls", "percent", "context"})) {
         continue;
       }

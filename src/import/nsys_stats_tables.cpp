@@ -92,6 +92,7 @@ void add_gpu_trace(const Table& table, Run& run) {
   if (std::exchange(trace.shows_kernels, true)) return;
   trace.shows_copies = !table.has({"kerneldur"});
   const TraceColumns columns(table);
+  trace.ops.reserve(table.rows.size());
   for (const Row& row : table.rows) columns.add_op(row, table.name(row), trace, run.devices);
   table.report_gaps(trace, trace.complete);
   // Where it drops fractions for the locale's sake, it leaves whole seconds.
@@ -138,9 +139,11 @@ std::optional<Report> report_of(const Header& header, bool ruled) {
     return {};
   }
   if (!header.has({"calls", "numcalls", "instances", "operations", "count"})) return {};
+  if (header.has({"total"}) && !header.has({"calls"}) && header.has({"operation", "operations"})) return Report::sizes;
+  // Programs print tables of their own timers, with "Calls" and "Total Time" but seldom with "Time (%)".
+  if (!header.has({"percent", "numcalls", "instances", "operation"})) return {};
   // With "Time" and "Calls" and no ruler, it is nvprof's.
   if (header.has({"totaltime"}) || (header.has({"time"}) && (ruled || !header.has({"calls"})))) return Report::times;
-  if (header.has({"total"})) return Report::sizes;
   return {};
 }
 

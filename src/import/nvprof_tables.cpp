@@ -109,13 +109,14 @@ void add_summary(const Table& table, Run& run) {
 void add_trace(const Table& table, Run& run) {
   model::Profile& trace = run.trace;
   const TraceColumns columns(table);
-  const bool on_gpu = table.has({"gridx", "gridsize", "stream", "device"});
+  const bool shaped = table.has({"gridx", "gridsize"}), on_gpu = shaped || table.has({"stream", "device"});
+  if (on_gpu) trace.ops.reserve(table.rows.size());
   for (const Row& row : table.rows) {
     std::string name = table.name(row);
     if (name.starts_with("[Unified Memory")) {
       add_paging_event(table, row, columns, run);
     } else if (columns.has_grid(row) || name.starts_with("[CUDA mem") ||
-               (on_gpu && !table.has({"gridx", "gridsize"}) && !name.starts_with('[') && !is_cuda_call(name))) {
+               (on_gpu && !shaped && !name.starts_with('[') && !is_cuda_call(name))) {
       const uint64_t correlation = take_correlation(name);
       model::ProfileOp& op = columns.add_op(row, std::move(name), trace, run.devices);
       op.correlation = std::max(op.correlation, correlation);

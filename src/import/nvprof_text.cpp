@@ -82,6 +82,9 @@ class Reader {
 
   size_t read_summary(const Table& table, size_t index) {
     if (!has_rows(table, index)) return table.end;
+    const auto time = table.number(table.rows.front(), table.find({"time"}));
+    if (!table.has({"percent"}) && !(time && time_unit(time->unit))) return table.end;  // the program's own timers
+
     // A table that names the GPU's activities, and starts with them, is no part of a range's or the API's.
     if (table.rows.front()[table.find({"type"})].starts_with("GPU")) run_.section = Section::unknown;
     if (is_gpu_summary(table, run_.section)) {

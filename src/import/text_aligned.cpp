@@ -25,7 +25,8 @@ bool device_ends(std::string_view rest) {
     const std::string_view word = take_cell(rest, 1);
     return word == "-" || starts_as_number(word);
   };
-  return next_is_number() && next_is_number() && !next_is_number();
+  const bool context = next_is_number(), stream = next_is_number();
+  return context && stream && !next_is_number();
 }
 
 std::string_view take_words(std::string_view& line, std::string_view key) {

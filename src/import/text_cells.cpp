@@ -57,7 +57,8 @@ Cells split_aligned(std::string_view line, size_t gap) {
 }
 
 std::string_view spanning(std::string_view first, std::string_view last) {
-  return {first.data(), static_cast<size_t>(last.data() - first.data()) + last.size()};
+  const char* const start = first.data();
+  return {start, static_cast<size_t>(last.data() - start) + last.size()};
 }
 
 bool is_ruler(std::string_view line) {

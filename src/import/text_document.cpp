@@ -13,6 +13,8 @@
 namespace cuwhy::import::printed {
 namespace {
 
+constexpr ptrdiff_t kMostTextLines = 20'000'000;  // a row of a trace takes about a kilobyte once it is read
+
 // Half a character at the end is dropped: the file was cut there.
 std::string from_utf16(std::string_view bytes) {
   iconv_t converter = iconv_open("UTF-8", "UTF-16");
@@ -83,7 +85,10 @@ void unwrap(std::string& text, size_t start) {
   if (!line.starts_with('"') || last == 0 || line[last] != '"') return;
   std::string inner;
   for (size_t i = 1; i < last; ++i) {
-    if (line[i] == '"' && (++i == last || line[i] != '"')) return;
+    if (line[i] == '"') {
+      ++i;
+      if (i == last || line[i] != '"') return;
+    }
     inner += line[i];
   }
   text.resize(start);
@@ -111,6 +116,9 @@ Document::Document(std::string_view bytes) {
 
   // A lone carriage return also ends a line. Among line feeds it redraws a progress bar, and takes no number.
   const char counted_end = contains(bytes, "\n") ? '\n' : '\r';
+  if (std::max(std::ranges::count(bytes, '\n'), std::ranges::count(bytes, '\r')) > kMostTextLines) {
+    fail("has more than {} lines. Give a summary, or a SQLite export", with_commas(kMostTextLines));
+  }
   text_.reserve(bytes.size() + 1);  // no line grows, so the views stay valid
   for (size_t number = 1; !bytes.empty();) {
     const auto end =

@@ -39,8 +39,10 @@ bool is_text_key(std::string_view key) {
 
 // Where a web page has collapsed the spaces, only the words tell where a label ends.
 Cells split_by_words(std::string_view line) {
+  const Cells words = split_aligned(line, 1);
+  if (std::ranges::any_of(words, starts_as_number)) return {};
   Cells labels;
-  for (const std::string_view word : split_aligned(line, 1)) {
+  for (const std::string_view word : words) {
     const std::string both = labels.empty() ? "" : column_of(spanning(labels.back(), word)).key;
     const bool joins = word.starts_with('(') || is_numeric_key(both) || is_text_key(both);
     if (joins && !labels.empty()) {

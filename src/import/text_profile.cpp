@@ -67,7 +67,7 @@ std::vector<model::Profile> read_text_profiles(std::string_view bytes) {
   }
   if (found.runs.empty()) printed::refuse_document(document, found.excuse);
 
-  std::ranges::stable_sort(found.runs, {}, &printed::FoundRun::line);
+  std::ranges::sort(found.runs, {}, &printed::FoundRun::line);
   std::vector<model::Profile> profiles;
   for (printed::FoundRun& run : found.runs) {
     printed::check_sums(run.profile);

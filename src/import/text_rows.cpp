@@ -1,6 +1,7 @@
 #include "import/text_rows.h"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "base/error.h"
@@ -81,11 +82,11 @@ class BodyReader {
     if (is_total(row)) return true;
     const bool numbers = header_.aligned() && row.cells.empty() ? starts_as_row(line) : holds_numbers(row);
     const bool fits = !open_quote && (header_.aligned() ? !row.cells.empty() : fit_delimited(row));
-    const bool apart = after_prose_ || after_blank_;
-    if (document_.stops_in(index) && !after_prose_ &&
-        (fits ? numbers && name_is_cut(row) : numbers || may_start(line))) {
+    // A program's line of numbers is no row, unless it follows one directly. A range's name may be a number.
+    const bool stray = (after_prose_ || after_blank_) && starts_as_number(row[name_]) && !header_.has({"range"});
+    if (document_.stops_in(index) && !after_prose_ && (fits ? numbers && is_cut(row) : numbers || may_start(line))) {
       body_.gaps.push_back(cut_short_at(row.line));
-    } else if (numbers && fits && !(apart && starts_as_number(row[name_]) && !header_.has({"range"}))) {
+    } else if (numbers && fits && !stray) {
       body_.rows.push_back(std::move(row));
       after_prose_ = after_blank_ = false;
     } else if (numbers && !after_prose_ && !fits && (header_.aligned() || row.cells.size() * 2 > least_)) {
@@ -147,7 +148,8 @@ class BodyReader {
   // A spreadsheet's sum has its label wherever there was room.
   bool is_total(const Row& row) const { return row[name_].empty() && std::ranges::any_of(row.cells, is_total_label); }
 
-  bool name_is_cut(const Row& row) const {
+  bool is_cut(const Row& row) const {
+    if (header_.has({"method"})) return is_piece_of_another(row, body_.rows, name_);
     const std::string_view name = row[name_];
     if (name_ + 1 != row.cells.size() || ends_in_ellipsis(name)) return false;
     if (name.empty() || !closes_brackets(name)) return true;
@@ -182,6 +184,15 @@ class BodyReader {
 
 Body read_body(const Document& document, size_t first, const Header& header, size_t least_cells) {
   return BodyReader(document, header, least_cells).read(first);
+}
+
+bool is_piece_of_another(const Row& row, const std::vector<Row>& earlier, size_t name) {
+  const std::ranges::reverse_view latest_first(earlier);
+  const auto like = std::ranges::find_if(latest_first, [&](const Row& one) { return one[name] == row[name]; });
+  if (like == latest_first.end() || row.cells.empty()) return false;
+  const auto filled = [](const Row& one) { return std::ranges::count_if(one.cells, &std::string_view::size); };
+  const std::string_view last = row.cells.back(), other = (*like)[row.cells.size() - 1];
+  return filled(row) < filled(*like) || (other.size() > last.size() && other.starts_with(last));
 }
 
 bool is_total_label(std::string_view cell) { return one_of(lower_case(cell), {"total", "grand total", "sum"}); }

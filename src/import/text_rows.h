@@ -33,6 +33,8 @@ struct Body {
 // profiler and Nsight Compute leave out a row's last cells: a row is whole if it has `least_cells`, by default all.
 Body read_body(const Document& document, size_t first, const Header& header, size_t least_cells = 0);
 
+// Where rows may end early, whether this one ends before the last one of its name did.
+bool is_piece_of_another(const Row& row, const std::vector<Row>& earlier, size_t name);
 // What people write beside the sum that they add in a spreadsheet.
 bool is_total_label(std::string_view cell);
 

@@ -100,6 +100,14 @@ TEST(SavedText, LeavesOutASpreadsheetsSumButNotAKernelOfThatName) {
   EXPECT_EQ(only_run(replaced(csv, "reduce(float *)", "sum")).ops.at(2).name, "sum");
 }
 
+TEST(SavedText, PassesOverAProgramsOwnTimers) {
+  const std::string timers =
+      "Name  Calls  Total Time\nload  2  1.5\n\n| Kernel | Calls | Total(s) |\n| a | 1 | 0.5 "
+      "|\n\nName,Calls,Time\nload,2,1.5\n\n";
+  for (const char* name : {"nsys_kernels.csv", "nvprof_summary.txt"})
+    EXPECT_EQ(digest(timers + sample(name)), digest(sample(name)));
+}
+
 TEST(SavedText, ReadsAMarkdownTable) {
   const model::Profile run = only_run("| Time | Calls | Name |\n|---|---:|---|\n| 4.5ms | 2 | scale(float*, int) |\n");
   EXPECT_THAT(rows_of(run.ops), ElementsAre("scale(float*, int) 2 4500000"));
@@ -142,6 +150,11 @@ TEST(SavedText, ACutWithinARowIsSaid) {
     EXPECT_FALSE(run.complete) << name;
     EXPECT_THAT(run.warnings, testing::Contains(HasSubstr("cut short"))) << name;
   }
+}
+
+TEST(SavedText, ACutInALastCounterIsSaid) {
+  const std::string text = sample("legacy.csv");
+  EXPECT_THAT(only_run(text.substr(0, text.size() - 3)).warnings, ElementsAre(HasSubstr("cut short")));
 }
 
 TEST(SavedText, SaysWhyNothingWasRead) {
