@@ -13,6 +13,7 @@ double part_by_count(const KernelGroup& group) {
   if (group.one_sided()) return 1;
   if (spread(before.count, after.count) < kSameCount) return 0;
   const bool same_threads =
+      group.threads[kBefore] > 0 &&  // a summary has no shapes
       spread(group.threads[kBefore], group.threads[kAfter]) < std::sqrt(spread(before.count, after.count));
   if (!group.one_to_one() || same_threads || group.code == CodeChange::changed) {
     return spread(before.count, after.count) >= kOtherCount ? 1 : 0;  // the work was cut up anew
@@ -86,7 +87,8 @@ void explain_launch_count(const Comparison& comparison, Shares& shares, Findings
   finding.kernel = top->costliest().name;
   finding.summary = count_summary(*top);
   finding.details = {launch_times(*top)};
-  if (top->one_to_one() && spread(top->threads[kBefore], top->threads[kAfter]) < kOtherCount) {
+  if (top->one_to_one() && top->threads[kBefore] > 0 &&
+      spread(top->threads[kBefore], top->threads[kAfter]) < kOtherCount) {
     finding.details.emplace_back("The threads add up to the same: the work is only cut differently.");
   }
   if (others > 0)

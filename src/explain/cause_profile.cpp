@@ -118,6 +118,33 @@ void explain_problem_size(const Comparison& comparison, Shares& shares, Findings
   findings.push_back(finding);
 }
 
+// When nearly all kernels run more often, the copies and host code that go with each step follow from that.
+void explain_step_count(const Comparison& comparison, Shares& shares, Findings& findings) {
+  const double steps = comparison.after.side.profile->step_ratio;
+  if (steps == 1) return;
+  const auto in_step = [&](double before, double after) { return spread(before * steps, after) < kOtherCount; };
+  model::Finding finding{.cause = "launch.count"};
+  const auto groups = take_groups(comparison, shares, finding, [&](const KernelGroup& group) {
+    return in_step(group.cost[kBefore].count, group.cost[kAfter].count) &&
+           in_step(group.cost[kBefore].time, group.cost[kAfter].time);
+  });
+  for (auto& [kind, share] : shares.copies) {
+    const GpuCost before = comparison.before.copy(kind).cost;
+    const GpuCost after = comparison.after.copy(kind).cost;
+    if (in_step(before.count, after.count) && in_step(before.time, after.time)) finding.time += take(share);
+  }
+  for (auto& [account, share] : shares.host) {
+    const double time = agreed(share, kOtherCount * (steps - 1) * comparison.before.host[account].exposed);
+    share -= time;
+    finding.time += time;
+  }
+  finding.summary = fmt::format("The program seems to run {} steps: nearly all kernels are launched {}x as often",
+                                steps > 1 ? "more" : "fewer", three_digits(steps));
+  if (!groups.empty()) finding.details = {launch_times(*groups[0])};
+  finding.next = "if that was not meant, profile as many steps on both sides.";
+  findings.push_back(finding);
+}
+
 // cudaGetDeviceProperties asks the driver for a hundred values. A trace that gives it less than a microsecond has
 // closed its record early, and the time lies in the gap that follows.
 HostCost untimed_queries(const model::Run& run) {
@@ -161,6 +188,7 @@ void explain_profile_roots(const Comparison& comparison, Shares& shares, Finding
     explain_paging_time(comparison, direction, shares, findings);
   }
   explain_problem_size(comparison, shares, findings);
+  explain_step_count(comparison, shares, findings);
   explain_untimed_queries(comparison, shares, findings);
 }
 

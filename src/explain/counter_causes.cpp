@@ -91,12 +91,12 @@ class CounterRules {
         !std::isfinite(growth(sectors))) {
       return {};
     }
-    return by_code_or_input(
-        {.cause = "code.coalescing",
-         .summary = fmt::format("scatters its {} {}", loads ? "loads" : "stores", more()),
-         .details = {fmt::format("Sectors for each of a warp's: {:.1f} -> {:.1f}.", before_.*sectors, after_.*sectors)},
-         .next = "let neighbouring threads touch neighbouring addresses, or sort the indexes."},
-        "data.locality");
+    return by_code_or_input({.cause = "code.coalescing",
+                             .summary = fmt::format("scatters its {} {}", loads ? "loads" : "stores", more()),
+                             .details = {fmt::format("Sectors for each access of a warp: {:.1f} -> {:.1f}.",
+                                                     before_.*sectors, after_.*sectors)},
+                             .next = "let neighbouring threads touch neighbouring addresses, or sort the indexes."},
+                            "data.locality");
   }
 
   MaybeCause divergence() const {

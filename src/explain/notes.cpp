@@ -28,7 +28,7 @@ void note_certainty(const model::Recording& recording, const model::Report& repo
     notes.push_back(fmt::format("{}With only {} a side, noise that comes in two humps could pass for a change.", bound,
                                 counted(runs, "run")));
   }
-  if (!recording.paired) {
+  if (!recording.paired && (report.ratio.low || !recording.sides[0].profile)) {
     notes.emplace_back(
         "The sides were recorded apart, so the interval leaves out drift between them. `cuwhy run` interleaves them.");
   }

@@ -36,7 +36,7 @@ void name_from_other_side(const std::vector<std::string>& suspects, size_t side,
                                         side_name(1 - side), listed(names)));
   if (suspects.size() != 1) return;
   finding.kernel = suspects[0];
-  finding.summary += fmt::format(", and {} does not do its work", names[0]);
+  finding.summary += fmt::format(", so {} misses work", names[0]);
 }
 
 }  // namespace

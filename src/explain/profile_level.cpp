@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "explain/profile_parts.h"
+#include "model/names.h"
 
 namespace cuwhy::explain {
 namespace {
@@ -125,6 +126,14 @@ void lower_to(model::Depth depth, bool kernels, bool copies, model::Run& run) {
   model::lay_end_to_end(totals, run);
 }
 
+bool share_no_kernel(const ProfileSides& sides) {
+  std::set<std::string> names;
+  for (const auto& [name, kernel] : tally_kernels(sides[kBefore].runs[0].run)) names.insert(model::base_name(name));
+  const auto others = tally_kernels(sides[kAfter].runs[0].run);
+  return !names.empty() && !others.empty() &&
+         std::ranges::none_of(others, [&](const auto& other) { return names.contains(model::base_name(other.first)); });
+}
+
 model::Side side_of(ProfileSet& set) {
   const model::ProfileFacts& facts = set.runs[0].facts;
   model::Side side{.command = facts.command.empty() ? std::string(file_name(facts.file)) : facts.command,
@@ -163,16 +172,13 @@ Levelled level_profiles(std::array<ProfileSet, 2> sides, const std::vector<model
   const bool copies = all_show(runs, &model::ProfileFacts::shows_copies);
   // Each tool slows the host by its own amount, so only the GPU's own times compare between two.
   if (before.tool != after.tool || !kernels || !copies) levelled.depth = std::min(levelled.depth, model::Depth::totals);
-  if (before.tool != after.tool) {
-    levelled.notes.push_back(
-        fmt::format("{} and {} measure differently{}, which may itself move a kernel's time.", before.tool, after.tool,
-                    contains(before.tool + after.tool, "Compute") ? " (the clock, cold caches)" : ""));
-  }
   if (kernels && !copies && levelled.depth == model::Depth::totals)
     levelled.notes.emplace_back("Copies are left out, since not both profiles report on them.");
   levelled.timed = all_show(runs, &model::ProfileFacts::timed);
 
   align_names(sides);
+  if (share_no_kernel(sides))
+    levelled.notes.emplace_back("The profiles share no kernel's name. Are they of one program?");
   judge_failures(sides, levelled);
   level_shapes(runs, before.format == after.format);
   level_copies(runs);

@@ -87,7 +87,7 @@ model::Overview profile_overview(ProfileSet set, void (*add_occupancy)(model::Re
     std::erase_if(traced.kernels, [](const model::KernelTotal& kernel) { return kernel.name == model::kWholeGraph; });
     if (runs > 1) overview.notes.push_back(run_phrase(index + 1, profile.facts, traced));
   }
-  overview.notes.push_back(limit_at(facts.depth));
+  if (facts.shows_kernels) overview.notes.push_back(limit_at(facts.depth));
   return overview;
 }
 

@@ -41,7 +41,28 @@ void add_failures(const Levelled& levelled, model::Report& report) {
   report.more_runs.reset();
 }
 
+// Nsight Compute holds the clock at its base rate and empties the caches, unless it is told not to.
+void allow_for_tools(const std::array<const model::ProfileFacts*, 2>& facts, model::Report& report) {
+  if (facts[kBefore]->tool == facts[kAfter]->tool) return;
+  const std::string& slower = facts[report.ratio.estimate > 1 ? kAfter : kBefore]->tool;
+  if (slower != "Nsight Compute") {
+    report.notes.push_back(fmt::format("The profiles are by {} and by {}, so only their times on the GPU compare.",
+                                       facts[kBefore]->tool, facts[kAfter]->tool));
+    return;
+  }
+  report.notes.insert(report.notes.begin(),
+                      "Nsight Compute lowers the clock and empties the caches, which alone can double a kernel's time. "
+                      "Profile both sides with one tool.");
+  if (spread(1, report.ratio.estimate) < 2) withdraw_verdict(report);
+}
+
 void temper_findings(const Levelled& levelled, model::Report& report) {
+  // No untraced run checks a trace's host times, and they move by this much from one run to the next.
+  std::erase_if(report.findings, [&](const model::Finding& finding) {
+    const bool noise = finding.cause.starts_with("host.") && std::abs(finding.share.value_or(1)) < 0.1;
+    if (noise) *report.unexplained += *finding.share;
+    return noise;
+  });
   for (model::Finding& finding : report.findings) {
     std::erase_if(finding.details, [](const std::string& text) {
       return (text.starts_with("Multiprocessors: ") && contains_any(text, {" 0 ->", "-> 0."})) ||
@@ -63,12 +84,13 @@ void temper_findings(const Levelled& levelled, model::Report& report) {
 }
 
 void note_steps(const Levelled& levelled, model::Report& report) {
-  if (levelled.step_ratio == 1 || report.verdict == model::Verdict::different_work) return;
-  const double per_step = report.ratio.estimate / levelled.step_ratio;
+  const double steps = levelled.recording.sides[kAfter].profile->step_ratio;
+  if (steps == 1 || report.verdict == model::Verdict::different_work) return;
+  const double per_step = report.ratio.estimate / steps;
   report.notes.insert(report.notes.begin(),
                       fmt::format("Nearly all kernels are launched {}x as often. If the profiles only hold different "
                                   "numbers of steps, the ratio for a step is {}x.",
-                                  three_digits(levelled.step_ratio), three_digits(per_step)));
+                                  three_digits(steps), three_digits(per_step)));
   if (spread(1, per_step) > 1 + stats::kSingleRunThreshold && !same_sign(per_step - 1, report.ratio.estimate - 1))
     withdraw_verdict(report);
 }
@@ -154,6 +176,7 @@ model::Report compare_profiles(const Levelled& levelled, const Focus& focus) {
     for (model::KernelRow& row : report.kernels) row.ratio.reset();
     note_counters(recording, report);
   }
+  if (timed) allow_for_tools(facts, report);
   add_failures(levelled, report);
   temper_findings(levelled, report);
   if (report.work != model::Work::different) report.work = model::Work::unchecked;

@@ -17,7 +17,7 @@ double time_of_all(const std::map<std::string, KernelTally>& kernels) {
   return time;
 }
 
-// Two timelines of one run agree to the nanosecond. Two summaries may too, by their rounding, but not in many rows.
+// A report and its export often lie in one folder. As two runs, they would give an interval of no width.
 bool is_same_run(const model::ProfileRun& first, const model::ProfileRun& second) {
   return first.facts.file != second.facts.file && first.run.ops == second.run.ops && first.run.span == second.run.span;
 }

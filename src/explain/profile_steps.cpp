@@ -88,6 +88,38 @@ void weigh_several(const KernelGroup& group, std::array<LaunchWeights, 2>& weigh
   }
 }
 
+std::array<LaunchWeights, 2> weigh_launches(Levelled& levelled) {
+  const Comparison comparison(levelled.recording);
+  const auto is_guess = [&](const KernelGroup& group) {
+    const auto by_hand = [&](const model::HandPair& pair) {
+      return resolve_kernel(pair.before, comparison.before.kernel_names(), "the before side") == group.before().name;
+    };
+    return !group.one_to_one() || (model::base_name(group.before().name) != model::base_name(group.after().name) &&
+                                   std::ranges::none_of(levelled.recording.pairs, by_hand));
+  };
+  // With kernels left over, any of those could as well be the counterpart.
+  const bool ambiguous = std::ranges::any_of(comparison.groups, &KernelGroup::one_sided);
+  std::array<LaunchWeights, 2> weights;
+  std::vector<const KernelView*> alone;
+  for (const KernelGroup& group : comparison.groups) {
+    const bool guess = is_guess(group);
+    if (!group.one_sided() && !(guess && ambiguous && group.library().empty()))
+      (group.one_to_one() ? weigh_pair : weigh_several)(group, weights);
+    for (const size_t side : {kBefore, kAfter}) {
+      for (const KernelView* kernel : group.kernels[side]) {
+        levelled.as_read[side].push_back(kernel->total());
+        if (!weights[side].contains(kernel->name)) alone.push_back(kernel);
+        if (guess) levelled.guessed.insert(kernel->name);
+      }
+    }
+  }
+  if (!alone.empty()) {
+    levelled.notes.push_back(fmt::format(
+        "Left out, with no counterpart in the other profile: {}. --pair OLD=NEW matches two.", names_of(alone)));
+  }
+  return weights;
+}
+
 void apply_weights(LaunchWeights& weights, model::Run& run) {
   std::vector<model::OpTotal> kept;
   for (const model::OpTotal& total : model::op_totals(run)) {
@@ -125,7 +157,7 @@ void level_steps(ProfileSides& sides, Levelled& levelled) {
   if (ratio < 1 / kSameCount) facts[kAfter]->shows_every_kernel = false;
   if (spread(1, ratio) < kOtherCount) return;
   if (!facts[kBefore]->excerpt && !facts[kAfter]->excerpt) {
-    levelled.step_ratio = ratio;
+    facts[kAfter]->step_ratio = ratio;
     return;
   }
   levelled.depth = model::Depth::launches;
@@ -136,30 +168,7 @@ void level_steps(ProfileSides& sides, Levelled& levelled) {
 }
 
 void level_launches(Levelled& levelled) {
-  std::array<LaunchWeights, 2> weights;
-  {
-    const Comparison comparison(levelled.recording);
-    std::vector<const KernelView*> alone;
-    for (const KernelGroup& group : comparison.groups) {
-      if (!group.one_sided()) (group.one_to_one() ? weigh_pair : weigh_several)(group, weights);
-      for (const size_t side : {kBefore, kAfter}) {
-        for (const KernelView* kernel : group.kernels[side]) {
-          levelled.as_read[side].push_back(kernel->total());
-          if (!weights[side].contains(kernel->name)) {
-            alone.push_back(kernel);
-          } else if (levelled.recording.pairs.empty() &&
-                     (!group.one_to_one() ||
-                      model::base_name(group.before().name) != model::base_name(group.after().name))) {
-            levelled.guessed.insert(kernel->name);
-          }
-        }
-      }
-    }
-    if (!alone.empty()) {
-      levelled.notes.push_back(fmt::format("Left out, as only one profile holds {}: {}. --pair OLD=NEW matches two.",
-                                           alone.size() == 1 ? "it" : "them", names_of(alone)));
-    }
-  }
+  std::array<LaunchWeights, 2> weights = weigh_launches(levelled);
   for (const size_t side : {kBefore, kAfter}) {
     std::vector<model::Run>& runs = levelled.recording.sides[side].runs;
     for (size_t i = 0; i < runs.size(); i += 2) {  // each is followed by its clock run

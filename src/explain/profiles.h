@@ -29,7 +29,6 @@ struct Levelled {
   model::Recording recording;
   model::Depth depth = model::Depth::totals;
   bool timed = true;
-  double step_ratio = 1;  // after / before, where nearly all kernels are launched so much more often
 
   std::vector<model::Finding> failures;
   bool crashed = false;

@@ -35,8 +35,7 @@ size_t value_end(std::string_view text, size_t at) {
 bool JsonBatches::add(std::string_view piece) {
   if (state_ == State::done) return found_events_;
   buffer_.resize(std::max(buffer_.size(), size_ + piece.size() + 1 + kJsonPadding));
-  std::ranges::copy(piece, buffer_.begin() + size_);
-  size_ += piece.size();
+  size_ += piece.copy(buffer_.data() + size_, piece.size());
   // Waiting for twice as much keeps the time linear in a large value.
   if (size_ >= std::max(batch_bytes_, 2 * stuck_at_)) advance();
   return state_ != State::done || found_events_;
@@ -133,10 +132,11 @@ bool JsonBatches::scan_batch() {
 }
 
 bool JsonBatches::offer(size_t start, size_t end) {
-  buffer_[start - 1] = '[';
+  const char before = std::exchange(buffer_[start - 1], '[');
   const char after = std::exchange(buffer_[end], ']');
   const char further = std::exchange(buffer_[end + 1], ' ');
   const bool taken = taker_.take_events({buffer_.data() + start - 1, end - start + 2});
+  buffer_[start - 1] = before;
   buffer_[end] = after;
   buffer_[end + 1] = further;
   if (taken) at_ = end;

@@ -49,9 +49,11 @@ class Reader {
   // People paste a section without the line above it.
   Launch unnamed_launch() {
     const size_t place = run_.launches.size();
-    if (place < names_.size()) return {.op = op_named(std::string(names_[place]))};
-    if (place == 0) run_.profile.warnings.emplace_back("The file does not name the kernel that it reports on.");
-    return {.op = op_named("unnamed_kernel")};
+    if (run_.profile.warnings.empty())
+      run_.profile.warnings.emplace_back(
+          "The line that names a launch is missing or wrapped: kernels may be confused.");
+    const bool announced = place < names_.size() && !names_[place].empty();
+    return {.op = op_named(announced ? std::string(names_[place]) : "unnamed_kernel")};
   }
 
   void read_prose(std::string_view line, size_t number) {

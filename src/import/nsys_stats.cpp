@@ -24,6 +24,9 @@ class Reader {
       }
       const bool ruled = header->aligned() && i + 1 < document_.size() && is_ruler(document_[i + 1].text);
       const auto report = report_of(*header, ruled);
+      if (header->has({"totaltime"}) && header->has({"instances", "numcalls"}) && header->name_column() == kNoColumn) {
+        found_.excuse = no_names_at(document_[i].number);
+      }
       i = report ? read_table(*report, i) : i + 1;
       title_.clear();
       announced_ = 0;

@@ -180,7 +180,9 @@ model::Profile Run::finish() {
   for (model::ProfileOp& op : summary.ops) {
     if (const auto size = sizes.extract(op.name)) op.bytes = size.mapped().bytes;
   }
-  for (auto& [name, op] : sizes) summary.ops.push_back(std::move(op));
+  if (!summary.shows_copies) {
+    for (auto& [name, op] : sizes) summary.ops.push_back(std::move(op));
+  }
   model::Profile profile = merge();
   if (!profile.paging.watched) {
     for (const model::ProfileOp& op : profile.ops) {

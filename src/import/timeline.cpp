@@ -162,10 +162,14 @@ model::Window Timeline::find_span() const {
   }
   if (span.start > span.end) return {};
   if (profile.facts.excerpt) return span;
-  const auto slow = std::ranges::find_if(run.calls, [&](const model::Call& call) {
-    return call.start >= first_op || call.end - call.start >= kQuickestContext;
-  });
-  model::Ns created = slow != run.calls.end() && slow->end <= first_op ? slow->end : span.start;
+  model::Ns created = span.start;
+  for (const model::Call& call : run.calls) {
+    if (call.end > first_op) break;
+    if (call.end - call.start < kQuickestContext) continue;
+    created = call.end;
+    // These may only have started the driver.
+    if (!starts_with_any(names_[call.site], {"cuInit", "cuDeviceGet", "cuDeviceTotalMem", "cudaGetDevice"})) break;
+  }
   if (context_creation && *context_creation <= first_op) created = *context_creation;
   return {std::clamp(created, span.start, span.end), span.end};
 }

@@ -45,6 +45,7 @@ struct ProfileFacts {
   std::optional<int64_t> rank;  // in a distributed job
 
   std::vector<Window> steps;              // that the framework marked, in order
+  double step_ratio = 1;                  // how much more often than the other side it launches nearly all kernels
   std::map<uint32_t, Counters> counters;  // for one launch, by Run::op_types
   std::map<std::string, RangeTotal> calls;
   uint64_t migrations = 0;    // of managed memory

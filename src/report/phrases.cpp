@@ -42,7 +42,7 @@ std::string span_phrase(const model::Report& report) {
 
 std::string process_phrase(const model::Report& report) {
   if (const std::string& format = report.before.format; !format.empty())
-    return format == report.after.format ? format : fmt::format("{} -> {}", format, report.after.format);
+    return format == report.after.format ? format : "two formats";
   return fmt::format("whole process {} -> {}", duration(report.before.process_time),
                      duration(report.after.process_time));
 }

@@ -53,6 +53,9 @@ Table named_totals(const std::string& heading, const std::map<std::string, model
 
 template <class Field>
 const Field* first_filled(const model::Overview& overview, size_t side, Field model::Overview::TracedRun::* field) {
+  // The runs of a profile may differ, so all its tables are of one.
+  const auto with_kernels = std::ranges::find_if(overview.runs, [](const auto& run) { return !run.kernels.empty(); });
+  if (!overview.sides[side].format.empty() && with_kernels != overview.runs.end()) return &(*with_kernels.*field);
   for (const auto& run : overview.runs) {
     if (run.side == side && !(run.*field).empty()) return &(run.*field);
   }

@@ -114,7 +114,8 @@ std::string to_terminal(const model::Overview& overview, const Terminal& termina
       add_table(screen, table);
     }
   }
-  const Extent& extent = terminal.everything ? kEverything : kExtents[2];
+  Extent extent = terminal.everything ? kEverything : kExtents[2];
+  if (!overview.sides[0].format.empty()) extent.notes = std::max<size_t>(extent.notes, 16);  // they list its runs
   add_findings(screen, overview.findings, extent);
   add_notes(screen, overview.notes, overview.findings.size(), extent);
   return screen.text();

@@ -1,0 +1,25 @@
+// A PyTorch trace, from its bytes to a report. Any Error is fine; any other exception, or a crash, is not.
+#include <cstdint>
+
+#include "base/error.h"
+#include "explain/profiles.h"
+#include "import/pytorch_trace.h"
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  using namespace cuwhy;
+  const std::string_view text(reinterpret_cast<const char*>(data), size);
+  const size_t piece = 1 + size % 700;
+  const auto read_pieces = [&](const PieceTaker& take) {
+    for (size_t at = 0; at < size && take(text.substr(at, piece));) at += piece;
+  };
+  try {
+    const auto run = import::traces::read_pytorch_trace(read_pieces, piece);
+    if (!run) return 0;
+    const explain::ProfileSet set{"trace", {*run}};
+    explain::profile_overview(set, [](model::Recording&) {});
+    explain::compare_profiles(explain::level_profiles({set, set}, {}), {});
+  } catch (const Error&) {
+    return 0;
+  }
+  return 0;
+}
