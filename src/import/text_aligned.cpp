@@ -65,14 +65,16 @@ Cells AlignedRows::split(std::string_view line) const {
   return cells;
 }
 
+// Places count from the end of the first number, which is aligned to the right, so a row may have lost its indent.
 Cells AlignedRows::by_ruler(std::string_view line) const {
-  if (spans_.empty() || line.size() <= spans_.back().first) return {};
-  Cells cells;
-  size_t previous = 0;
-  for (const auto& [start, end] : spans_) {
+  if (spans_.empty() || !starts_as_number(trim(line))) return {};
+  Cells cells{take_cell(line, 2)};
+  const size_t origin = spans_[0].second;
+  if (origin + line.size() <= spans_.back().first) return {};
+  for (size_t i = 1; i < spans_.size(); ++i) {
+    const size_t previous = spans_[i - 1].second - origin, start = spans_[i].first - origin;
     if (!trim(line.substr(previous, start - previous)).empty()) return {};
-    cells.push_back(trim(line.substr(start, cells.size() + 1 == spans_.size() ? line.size() : end - start)));
-    previous = end;
+    cells.push_back(trim(line.substr(start, i + 1 == spans_.size() ? line.size() : spans_[i].second - origin - start)));
   }
   return cells;
 }

@@ -95,6 +95,21 @@ void unwrap(std::string& text, size_t start) {
   text += inner;
 }
 
+// What a CI system, "mpirun --tag-output" or "srun --label" puts before each line.
+size_t log_prefix_length(std::string_view line) {
+  if (line.size() > 20 && line[4] == '-' && line[7] == '-' && line[10] == 'T' && line[13] == ':') {
+    return std::min(line.find(' '), line.size() - 1) + 1;
+  }
+  if (line.starts_with('[')) {
+    const size_t close = line.find_first_not_of("0123456789,", 1);
+    const bool tag =
+        close != std::string_view::npos && starts_with_any(line.substr(close), {"]<stdout>:", "]<stderr>:"});
+    return tag ? line.find(':') + 1 : 0;
+  }
+  const size_t rank = line.find_first_not_of(' '), colon = line.find_first_not_of("0123456789", rank);
+  return colon != rank && colon < 6 && line.substr(colon).starts_with(": ") ? colon + 2 : 0;
+}
+
 // Tables are quoted in mail ("> ") and pasted into source code ("# ", "// ", " * ").
 void blank_margin(std::string& text, size_t start) {
   for (;;) {
@@ -125,6 +140,7 @@ Document::Document(std::string_view bytes) {
         static_cast<size_t>(std::ranges::find_if(bytes, [](char c) { return c == '\n' || c == '\r'; }) - bytes.begin());
     const size_t start = text_.size();
     append_plain(bytes.substr(0, end), text_);
+    text_.erase(start, log_prefix_length(std::string_view(text_).substr(start)));
     unwrap(text_, start);
     blank_margin(text_, start);
     lines_.push_back({std::string_view(text_).substr(start), number});

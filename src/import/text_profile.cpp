@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "import/text_cells.h"
 #include "import/text_document.h"
+#include "import/text_rows.h"
 #include "import/text_run.h"
 
 namespace cuwhy::import {
@@ -20,8 +21,11 @@ namespace {
     blank = blank && trim(document[i].text).empty();
     const Header* header = document.header(i);
     if (header == nullptr || header->columns.size() < 4) continue;
-    fail("has at line {} a table {}. Give a summary or a trace of kernels, with all its columns", document[i].number,
-         header->name_column() == kNoColumn ? "with no column of names" : "that cuwhy does not read");
+    if (header->name_column() == kNoColumn) fail("{}", no_names_at(document[i].number));
+    fail(
+        "has at line {} a table that cuwhy does not read. Give a summary or a trace of kernels, with all its columns "
+        "and no line wrapped",
+        document[i].number);
   }
   if (!excuse.empty()) fail("{}", excuse);
   if (blank) fail("is empty. nvprof prints to standard error: save that with 2>FILE or --log-file FILE");

@@ -199,6 +199,12 @@ bool is_total_label(std::string_view cell) { return one_of(lower_case(cell), {"t
 
 std::string cut_short_at(size_t line) { return fmt::format("The file is cut short at line {}.", line); }
 
+std::string no_names_at(size_t line) {
+  return fmt::format(
+      "has at line {} a table with no column of names. If its lines were wrapped or clipped, save it again with > FILE",
+      line);
+}
+
 std::string no_rows_at(size_t line) {
   return fmt::format("has at line {} a table with no rows. If it was cut short, save it again", line);
 }

@@ -39,6 +39,8 @@ bool is_piece_of_another(const Row& row, const std::vector<Row>& earlier, size_t
 bool is_total_label(std::string_view cell);
 
 std::string cut_short_at(size_t line);  // a warning
-std::string no_rows_at(size_t line);    // reads on from the file's name
+// These read on from the file's name.
+std::string no_rows_at(size_t line);
+std::string no_names_at(size_t line);
 
 }  // namespace cuwhy::import::printed

@@ -91,6 +91,13 @@ TEST(Ncu, TellsRunsApartAndNoticesLostLaunches) {
   EXPECT_THAT(only_run(text.substr(0, text.find("  void blur"))).warnings, ElementsAre(HasSubstr("profiled 2")));
 }
 
+TEST(Ncu, ReadsASectionWithoutItsLaunch) {
+  const std::string text = sample("ncu_details.txt");
+  const model::Profile run = only_run(text.substr(text.rfind("    Section: GPU")));
+  EXPECT_THAT(rows_of(run.ops), ElementsAre("unnamed_kernel 1 1250000"));
+  EXPECT_THAT(run.warnings, ElementsAre(HasSubstr("names a launch is missing")));
+}
+
 TEST(Ncu, PassesOnTheProfilersErrors) {
   const std::string failed =
       replaced(sample("ncu_details.txt"), "==PROF== Disc", "==ERROR== LaunchFailed\n==PROF== Disc");

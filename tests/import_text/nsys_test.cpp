@@ -77,6 +77,22 @@ TEST(NsysStats, ReadsShapesCategoriesAndCutNames) {
   EXPECT_EQ(mixed.ops.at(1).kind, OpKind::memset);
 }
 
+TEST(NsysStats, ReadsKernelsFromTheReportsOnLaunches) {
+  const model::Profile sums = only_run(R"(
+ PID   Count  QAvg (ns)  KAvg (ns)  API Name          Kernel Name
+ ----  -----  ---------  ---------  ----------------  --------------
+ 6721    100               21568.5  cudaLaunchKernel  scale(float *)
+)");
+  EXPECT_THAT(rows_of(sums.ops), ElementsAre("scale(float *) 100 2156850"));
+  const model::Profile trace = only_run(R"(
+ API Start (ns)  Queue Dur (ns)  Kernel Start (ns)  Kernel Dur (ns)  GridXYZ      Kernel Name
+ --------------  --------------  -----------------  ---------------  -----------  --------------
+           1000                               2000              500    8   2   1  scale(float *)
+)");
+  EXPECT_THAT(rows_of(trace.ops), ElementsAre("scale(float *) 1 500"));
+  EXPECT_THAT(trace.ops[0].shape.grid, ElementsAre(8, 2, 1));
+}
+
 TEST(NsysStats, ReadsErrorCodesAndPageFaults) {
   const model::Profile run = only_run(
       "Start (ns),Duration (ns),Name,Result,CorrID,Pid,Tid\n100,20,cudaLaunchKernel,9,5,1,77\n\n"

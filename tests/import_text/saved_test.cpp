@@ -54,6 +54,10 @@ TEST(SavedText, EverySampleSurvivesEveryWayOfSaving) {
       {"colours", [](Text text) { return "\x1b[1;32m" + replaced(text, "\n", "\x1b[0m\n\x1b[32m"); }},
       {"mail", [](Text text) { return "> " + replaced(text, "\n", "\n> "); }},
       {"comment", [](Text text) { return "// " + replaced(text, "\n", "\n// "); }},
+      {"CI log", [](Text text) { return replaced("\n" + text, "\n", "\n2024-05-01T10:00:00.1234567Z "); }},
+      {"mpirun", [](Text text) { return replaced("\n" + text, "\n", "\n[1,0]<stderr>:"); }},
+      {"srun", [](Text text) { return replaced("\n" + text, "\n", "\n 0: "); }},
+      {"no indent", [](Text text) { return std::regex_replace(text, std::regex("\n +"), "\n"); }},
       {"no-break spaces", [](Text text) { return replaced(text, " ", "\u00A0"); }},
       {"blank rows", [](Text text) { return replaced(text, "\n", "\n\n"); }},
   };
@@ -155,6 +159,11 @@ TEST(SavedText, ACutWithinARowIsSaid) {
 TEST(SavedText, ACutInALastCounterIsSaid) {
   const std::string text = sample("legacy.csv");
   EXPECT_THAT(only_run(text.substr(0, text.size() - 3)).warnings, ElementsAre(HasSubstr("cut short")));
+}
+
+TEST(SavedText, SaysThatATableLostItsNames) {
+  const std::string clipped = "Time (%)  Total Time (ns)  Instances\n100.0  500  1\n\n";
+  EXPECT_THAT(only_run(clipped + sample("nsys_trace.txt")).warnings, ElementsAre(HasSubstr("wrapped or clipped")));
 }
 
 TEST(SavedText, SaysWhyNothingWasRead) {
