@@ -1,4 +1,4 @@
-# To fuzz, in a build folder of its own:
+# To fuzz, with Debian's libclang-rt-19-dev, in a build folder of its own:
 #   cmake -B build-fuzz -G Ninja -DCMAKE_CXX_COMPILER=clang++-19 -DCUWHY_TESTS=ON -DCUWHY_FUZZ=ON
 #   cmake --build build-fuzz --target fuzz        # or fuzz_NAME, for one
 # An input that a fuzzer finds goes into regressions/NAME/, where every build replays it.
