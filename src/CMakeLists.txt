@@ -1,5 +1,5 @@
 # Evidence flows one way: measure, store, explain, present. docs/architecture.md says what each layer does.
-cuwhy_layer(base LINKS dep::lz4 dep::zlib dep::zstd Threads::Threads)
+cuwhy_layer(base LINKS dep::lz4 dep::sqlite dep::zlib dep::zstd Threads::Threads)
 target_link_libraries(cuwhy_base PUBLIC fmt::fmt-header-only)
 
 # The probe links it too, so it uses only what base's headers define.
@@ -8,10 +8,11 @@ set_target_properties(cuwhy_wire PROPERTIES POSITION_INDEPENDENT_CODE ON)
 cuwhy_layer(model USES base)
 cuwhy_layer(stats USES base)
 cuwhy_layer(sass USES base model LINKS dep::cuda_headers dep::elf dep::xxhash)
-cuwhy_layer(store USES base model wire LINKS dep::sqlite dep::dw nlohmann_json::nlohmann_json)
+cuwhy_layer(store USES base model wire LINKS dep::dw nlohmann_json::nlohmann_json)
+cuwhy_layer(import USES base model LINKS dep::simdjson dep::cupti_names)
 cuwhy_layer(explain USES base model stats)
 cuwhy_layer(report USES base model LINKS nlohmann_json::nlohmann_json)
-cuwhy_layer(investigate USES explain sass store LINKS ${CMAKE_DL_LIBS})
+cuwhy_layer(investigate USES explain import sass store LINKS ${CMAKE_DL_LIBS})
 cuwhy_embed(cuwhy_investigate repro_source ${CMAKE_CURRENT_SOURCE_DIR}/investigate/repro/repro.cu)
 cuwhy_embed(cuwhy_investigate repro_makefile ${CMAKE_CURRENT_SOURCE_DIR}/investigate/repro/Makefile)
 
@@ -30,4 +31,5 @@ cuwhy_layer(cli TYPE EXECUTABLE USES investigate report LINKS CLI11::CLI11)
 set_target_properties(cuwhy_cli PROPERTIES OUTPUT_NAME cuwhy RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 target_compile_definitions(cuwhy_cli PRIVATE CUWHY_VERSION="${PROJECT_VERSION}")
 target_link_options(cuwhy_cli PRIVATE -static-libstdc++ -static-libgcc)
+set_target_properties(cuwhy_cli PROPERTIES BUILD_RPATH $ORIGIN/../lib)
 add_dependencies(cuwhy_cli cuwhy_probe cuwhy_replay)

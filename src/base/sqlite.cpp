@@ -1,10 +1,10 @@
-#include "store/sqlite.h"
+#include "base/sqlite.h"
 
 #include <sqlite3.h>
 
 #include "base/error.h"
 
-namespace cuwhy::store {
+namespace cuwhy {
 namespace {
 
 void check_sqlite(int status, sqlite3* handle) {
@@ -26,6 +26,8 @@ bool Rows::next() {
   check_sqlite(status, sqlite3_db_handle(statement_.get()));
   return status == SQLITE_ROW;
 }
+
+bool Rows::is_null(int column) const { return sqlite3_column_type(statement_.get(), column) == SQLITE_NULL; }
 
 int64_t Rows::number(int column) const { return sqlite3_column_int64(statement_.get(), column); }
 
@@ -77,4 +79,4 @@ std::string Database::image() const {
   return {reinterpret_cast<const char*>(data.get()), static_cast<size_t>(size)};
 }
 
-}  // namespace cuwhy::store
+}  // namespace cuwhy

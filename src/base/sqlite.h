@@ -10,7 +10,7 @@
 struct sqlite3;
 struct sqlite3_stmt;
 
-namespace cuwhy::store {
+namespace cuwhy {
 
 struct Blob {
   std::string_view bytes;
@@ -22,6 +22,7 @@ class Rows {
   explicit Rows(sqlite3_stmt* statement);
 
   bool next();
+  bool is_null(int column) const;
   int64_t number(int column) const;
   std::string_view bytes(int column) const;  // valid until next()
 
@@ -44,4 +45,4 @@ class Database {
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_;
 };
 
-}  // namespace cuwhy::store
+}  // namespace cuwhy
