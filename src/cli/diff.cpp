@@ -104,8 +104,10 @@ Action define_diff(CLI::App& options, const Trailing& /*trailing*/) {
   options.add_flag("--redact", request->redact, "Leave commands, paths and kernel code out of the report");
   request->judging.add_options(options);
   request->output.add_options(options);
+  request->output.add_trace_option(options);
 
   return [request] {
+    request->focus.exhibits = request->output.wants_exhibits();
     request->output.check({request->before, request->after});
     const model::Report report = compare_files(*request);
     request->output.write(report, request->focus.narrow());

@@ -42,14 +42,31 @@ std::vector<model::Verdict> parse_verdicts(const std::string& list) {
 void Output::add_options(CLI::App& options) {
   options.add_option("--json", json_, "Write the report as JSON; - is standard output")->type_name("FILE");
   options.add_option("--markdown", markdown_, "Write the report as Markdown; - is standard output")->type_name("FILE");
+  options.add_option("--html", html_, "Write the report as one page that works offline; - is standard output")
+      ->type_name("FILE");
   options.add_flag("--all", everything_, "Print everything, not only what fits one screen");
 }
 
+void Output::add_trace_option(CLI::App& options) {
+  options.add_option("--perfetto", perfetto_, "Write the timelines as one Perfetto trace; - is standard output")
+      ->type_name("FILE");
+}
+
+std::vector<std::string> Output::to_standard_output() const {
+  std::vector<std::string> names;
+  for (const auto& [name, path] :
+       {std::pair("--json", json_), {"--markdown", markdown_}, {"--html", html_}, {"--perfetto", perfetto_}}) {
+    if (path == "-") names.emplace_back(name);
+  }
+  return names;
+}
+
 void Output::check(const std::vector<std::string>& others) const {
-  if (json_ == "-" && markdown_ == "-")
-    fail("--json and --markdown cannot both go to standard output. Name a file for one");
+  if (const auto names = to_standard_output(); names.size() > 1)
+    fail("{} and {} cannot both go to standard output. Name a file for one", names[0], names[1]);
+  if (perfetto_ == "-" && ::isatty(STDOUT_FILENO) != 0) fail("a Perfetto trace is not text. Give --perfetto a file");
   std::vector<std::string> taken = others;
-  for (const std::string& path : {json_, markdown_}) {
+  for (const std::string& path : {json_, markdown_, html_, perfetto_}) {
     if (path.empty() || path == "-") continue;
     require_writable(path);
     for (const std::string& other : taken) {

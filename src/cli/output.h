@@ -4,6 +4,8 @@
 #include <optional>
 #include <string>
 
+#include "report/html.h"
+#include "report/perfetto.h"
 #include "report/render.h"
 
 namespace cuwhy::cli {
@@ -12,6 +14,11 @@ namespace cuwhy::cli {
 class Output {
  public:
   void add_options(CLI::App& options);
+  // For the commands whose result may have timelines.
+  void add_trace_option(CLI::App& options);
+
+  // Whether an output shows the evidence of model/exhibits.h.
+  bool wants_exhibits() const { return !html_.empty() || !perfetto_.empty(); }
 
   // Fails before any work is spent if an output could not be written, or would replace one of `others`.
   void check(const std::vector<std::string>& others = {}) const;
@@ -19,16 +26,19 @@ class Output {
   // `everything` lifts the limit of one screen, as --all does.
   template <class Result>
   void write(const Result& result, bool everything = false) const {
-    if (json_ != "-" && markdown_ != "-") put("-", report::to_terminal(result, terminal(everything)));
+    if (to_standard_output().empty()) put("-", report::to_terminal(result, terminal(everything)));
     if (!json_.empty()) put(json_, report::to_json(result));
     if (!markdown_.empty()) put(markdown_, report::to_markdown(result));
+    if (!html_.empty()) put(html_, report::to_html(result));
+    if (!perfetto_.empty()) put(perfetto_, report::to_perfetto(result));
   }
 
  private:
+  std::vector<std::string> to_standard_output() const;  // the options that go there
   report::Terminal terminal(bool everything) const;
   static void put(const std::string& path, const std::string& text);
 
-  std::string json_, markdown_;
+  std::string json_, markdown_, html_, perfetto_;
   bool everything_ = false;
 };
 

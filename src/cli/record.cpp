@@ -20,6 +20,7 @@ Action define_record(CLI::App& options, const Trailing& trailing) {
       ->type_name("N")
       ->check(above_zero());
   request->output.add_options(options);
+  request->output.add_trace_option(options);
   options.footer(
       "The command follows --, and is run without a shell.\nExample: cuwhy record -o old.cuwhy -- ./app input");
 
@@ -30,7 +31,9 @@ Action define_record(CLI::App& options, const Trailing& trailing) {
         [&](const auto& progress) {
           return measure_one(trailing, request->runs, request->measuring.run_options(), progress);
         },
-        [&](model::Recording& recording) { request->output.write(investigate::show_recording(recording, {})); });
+        [&](model::Recording& recording) {
+          request->output.write(investigate::show_recording(recording, {.exhibits = request->output.wants_exhibits()}));
+        });
     return 0;
   };
 }

@@ -38,11 +38,13 @@ Action define_run(CLI::App& options, const Trailing& /*trailing*/) {
   add_pair_option(options, request->focus);
   request->judging.add_options(options);
   request->output.add_options(options);
+  request->output.add_trace_option(options);
   options.footer(
       "Each command runs about ten times, and writes its files as often.\nExample: cuwhy run './old/app input' "
       "'./new/app input' -o app.cuwhy");
 
   return [request] {
+    request->focus.exhibits = request->output.wants_exhibits();
     request->compare.run = request->measuring.run_options();
     request->compare.threshold = request->judging.threshold().value_or(model::kDefaultThreshold);
     request->compare.pairs = request->focus.pairs;

@@ -29,8 +29,10 @@ Action define_show(CLI::App& options, const Trailing& /*trailing*/) {
   add_run_option(options, request->runs);
   options.add_flag("--redact", request->redact, "Leave commands, paths and kernel code out of the report");
   request->output.add_options(options);
+  request->output.add_trace_option(options);
 
   return [request] {
+    request->focus.exhibits = request->output.wants_exhibits();
     request->output.check({request->file});
     const Argument argument(request->file);
     const explain::Focus& focus = request->focus;

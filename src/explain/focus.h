@@ -14,6 +14,7 @@ struct Focus {
   std::string arch;
   std::vector<model::HandPair> pairs;
   bool sass = false;
+  bool exhibits = false;  // for a page or a trace: see model/exhibits.h
 
   bool wants(const std::string& name, const std::string& symbol) const {
     return kernel.matches(name) || kernel.matches(symbol);

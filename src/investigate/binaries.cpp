@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "explain/binaries.h"
 #include "investigate/disassembly.h"
+#include "investigate/exhibits.h"
 #include "model/names.h"
 #include "sass/binary.h"
 #include "sass/compare.h"
@@ -132,7 +133,9 @@ model::Report diff_binaries(const InputFile& before, const InputFile& after, con
           std::move(*studies[i]);
   }
   if (!evidence.studies.empty()) compare_ptx(first, second, std::span(evidence.pairs).first(taken), evidence.studies);
-  return explain::compare_binaries(evidence, focus);
+  model::Report report = explain::compare_binaries(evidence, focus);
+  if (focus.exhibits) add_exhibits(listings, report);
+  return report;
 }
 
 model::BinaryOverview show_binary(const InputFile& file, const explain::Focus& focus) {
@@ -159,14 +162,15 @@ model::BinaryOverview show_binary(const InputFile& file, const explain::Focus& f
           fmt::format("There is only PTX, which the driver compiles at start-up, for {}.", listed(names, 10)));
   }
   explain::add_binary_findings(overview);
-  if (!focus.narrow()) return overview;
+  if (!focus.narrow() && !focus.exhibits) return overview;
 
   size_t taken = 0;
   const auto listings = within_budget(shown.size(), focus, taken, [&](Disassembly& work, size_t i) {
                           add_kernel(work, binary, *shown[i]);
                         }).run(overview.notes);
   if (taken < shown.size() && !listings.empty()) overview.notes.push_back(left_out_note(taken, shown.size(), "kernel"));
-  for (size_t i = 0; i < taken; ++i) {
+  if (focus.exhibits) add_exhibits(listings, overview);
+  for (size_t i = 0; focus.narrow() && i < taken; ++i) {
     const auto listing = listings.find(shown[i]->code.identity);
     if (listing == listings.end()) continue;
     for (const model::RegionChange& region : sass::describe_code(listing->second)) {

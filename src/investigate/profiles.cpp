@@ -7,6 +7,7 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "import/profile_file.h"
+#include "investigate/exhibits.h"
 #include "investigate/recordings.h"
 #include "store/recording_file.h"
 
@@ -115,10 +116,13 @@ model::Report explain_profiles(std::array<explain::ProfileSet, 2> sides, const e
   explain::Levelled levelled = explain::level_profiles(std::move(sides), focus.pairs);
   levelled.recording.threshold = threshold;
   add_occupancy(levelled.recording);
-  return explain::compare_profiles(levelled, focus);
+  model::Report report = explain::compare_profiles(levelled, focus);
+  if (focus.exhibits) add_exhibits(levelled, report);
+  return report;
 }
 
 model::Overview show_profile(explain::ProfileSet set, const explain::Focus& focus) {
+  const explain::ProfileSet kept = focus.exhibits ? set : explain::ProfileSet();
   model::Overview overview = explain::profile_overview(std::move(set), add_occupancy);
   bool found = !focus.kernel.given();
   for (model::Overview::TracedRun& run : overview.runs) {
@@ -126,6 +130,7 @@ model::Overview show_profile(explain::ProfileSet set, const explain::Focus& focu
     found = found || !run.kernels.empty();
   }
   if (!found) fail("no kernel in the profile matches {}. Leave --kernel out to list them", focus.kernel.text());
+  if (focus.exhibits) add_exhibits(kept, overview);
   return overview;
 }
 

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "explain/explain.h"
 #include "investigate/disassembly.h"
+#include "investigate/exhibits.h"
 #include "sass/occupancy.h"
 
 namespace cuwhy::investigate {
@@ -49,6 +50,7 @@ model::Report explain_recording(model::Recording& recording, const explain::Focu
   if (focus.sass && recording.studies.empty())
     report.notes.insert(report.notes.begin(),
                         "There is no instruction diff: the recording holds no changed kernel's instructions.");
+  if (focus.exhibits) add_exhibits(recording, report);
   return report;
 }
 
@@ -63,6 +65,7 @@ model::Overview show_recording(model::Recording& recording, const explain::Focus
   }
   if (!found && focus.kernel.given())
     fail("no kernel that ran matches {}. Leave --kernel out to list them", focus.kernel.text());
+  if (focus.exhibits) add_exhibits(recording, overview);
   return overview;
 }
 

@@ -9,6 +9,7 @@
 
 #include "model/code.h"
 #include "model/code_study.h"
+#include "model/exhibits.h"
 #include "model/occupancy.h"
 #include "model/replay_report.h"
 #include "model/run.h"
@@ -62,6 +63,7 @@ struct KernelTotal {
   Shape shape;  // the one that it spent most time in
   std::optional<KernelCode> code;
   std::optional<Occupancy> occupancy;
+  std::shared_ptr<const KernelExhibit> exhibit;  // in a row, the last kernel has that of both
 };
 
 // A kernel and its counterpart. Where several replace several, their rows share a group.
@@ -99,6 +101,7 @@ struct Report {
   std::optional<double> unexplained;
   std::vector<std::string> notes;
   std::vector<KernelRow> kernels;
+  std::vector<Timeline> timelines;
 };
 
 // What `show` says of a binary.
@@ -128,6 +131,7 @@ struct Overview {
   std::vector<TracedRun> runs;
   std::vector<Finding> findings;
   std::vector<std::string> notes;
+  std::vector<Timeline> timelines;
 };
 
 }  // namespace cuwhy::model

@@ -1,0 +1,25 @@
+// The frame of every page. Its script, in page/, builds all that the reader sees from the packed data.
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <string>
+#include <vector>
+
+#include "model/report.h"
+
+namespace cuwhy::report {
+
+struct Page {
+  std::string kind;     // names its builder in page/pages.js
+  std::string title;    // of the browser's tab
+  std::string result;   // as --json writes it
+  nlohmann::json view;  // what the page needs beyond that: wording that the formats share, and exhibits
+  std::string plain;    // the terminal's report, for a reader without scripts
+  std::vector<model::Timeline> timelines;
+};
+
+std::string page_html(const Page& page);
+
+nlohmann::json report_view(const model::Report& report);
+
+}  // namespace cuwhy::report

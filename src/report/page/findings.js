@@ -1,0 +1,54 @@
+// Each finding, with its experiments as a chart.
+
+// A solid bar is a launch as it was captured, and a hatched one has a factor swapped.
+function replayChart(replays) {
+  if (replays.length === 0) return null;
+  const most = largestOf(replays.map((replay) => replay.high_ns ?? 0)) || 1;
+  const line = (replay) => {
+    const timed = replay.time_ns !== null;
+    const side = replay.label.startsWith("after") ? "after" : "before";
+    const marks = timed && [
+      h(`span.bar.${side}${replay.label.endsWith("as captured") ? "" : ".swapped"}`,
+        {style: {left: "0", width: percentOf(replay.time_ns / most)}}),
+      h("span.whisker",
+        {style: {left: percentOf(replay.low_ns / most), width: percentOf((replay.high_ns - replay.low_ns) / most)}}),
+    ];
+    return h("tr", {title: timed ? `${duration(replay.low_ns)} to ${duration(replay.high_ns)}` : null},
+             h("th", {scope: "row"}, capitalised(replay.label)), h("td.track", {"aria-hidden": true}, h("div", marks)),
+             h("td.number", timed ? duration(replay.time_ns) : "failed"),
+             h(replay.output === "different" ? "td.output.bad" : "td.output.dim", replay.output));
+  };
+  return h("table.bars.replays",
+           h("thead", h("tr", h("th", "Replay"), h("td"), h("th.number", "One launch"), h("th.output", "Output"))),
+           h("tbody", replays.map(line)));
+}
+
+function counterTable(rows) {
+  const tidy = (cell) => cell.replace(" +-", " ±");
+  return rows && textTable(rows.map((row) => row.map(tidy)));
+}
+
+// `links` holds what the page's other parts can do with a kernel.
+function findingArticle(finding, view, number, links) {
+  const caller = finding.caller;
+  const place = caller?.file && `${caller.file}${caller.line ? `:${caller.line}` : ""}`;
+  const words = h("div",
+      finding.details.length > 0 && h("ul", finding.details.map((detail) => h("li", prose(arrows(detail))))),
+      place && h("p.dim", "In ", h("code", place)),
+      finding.next && h("p.next", h("b", "Next: "), prose(finding.next)),
+      h("p.controls",
+        links.hasKernel?.(view.key) && button("Open the kernel", () => links.openKernel(view.key)),
+        links.hasLaunch?.(view.key) && button("Find it in the timeline", () => links.showLaunch(view.key))));
+  const evidence = [replayChart(finding.experiments),
+                    view.counters.length > 1 && disclosure("Counters", () => counterTable(view.counters))];
+  return h("article.finding", {id: `finding-${number}`},
+           h("div.heading", h("h3", h("span.index", number), arrows(finding.summary)),
+             h("p.chips", finding.share !== null && h("span.chip", percent(finding.share)),
+               evidenceChip(finding.evidence), h("code.chip", finding.cause))),
+           h("div.columns", words, evidence.some(Boolean) && h("div", evidence)));
+}
+
+function findingsSection(findings, views, links) {
+  const articles = findings.map((finding, index) => findingArticle(finding, views[index], index + 1, links));
+  return articles.length > 0 && section("findings", "Findings", articles);
+}

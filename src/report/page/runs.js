@@ -1,0 +1,56 @@
+// Every timed run as a dot, so that the noise can be seen beside the change.
+
+function runMark(side, x, y, label) {
+  // A circle before and a diamond after. The inner svg lets a shape stand at a percentage.
+  const shape = side === 0 ? svg("circle.before", {r: 4.5}) : svg("path.after", {d: "M0-6 6 0 0 6-6 0z"});
+  return svg("svg.run", {x, y, overflow: "visible"}, svg("title", label), shape);
+}
+
+// `place` turns a value into a position.
+function gridLines(axis, place, bottom, text) {
+  return axis.values.map((value) => [
+    svg("line.grid", {x1: place(value), x2: place(value), y1: 4, y2: bottom}),
+    svg("text", {x: place(value), y: bottom + 15, "text-anchor": "middle"}, text(value)),
+  ]);
+}
+
+function paddedRange(values) {
+  const [least, most] = [leastOf(values), largestOf(values)];
+  const margin = Math.max((most - least) * 0.08, most * 0.002, 1e-9);
+  return [Math.max(least - margin, 0), most + margin];
+}
+
+// `sides` are {name, spans}. Within a row, runs go from top to bottom in the order in which they were made.
+function runsChart(sides) {
+  const ROW = 46;
+  const [low, high] = paddedRange(sides.flatMap((side) => side.spans));
+  const place = (value) => percentOf((value - low) / (high - low));
+  const axis = ticks(low, high, 5);
+  const dots = sides.map(({name, spans}, side) => spans.map((span, index) => {
+    const y = 4 + side * ROW + 8 + (ROW - 16) * (spans.length > 1 ? index / (spans.length - 1) : 0.5);
+    return runMark(side, place(span), y, `${name}, run ${index + 1}: ${duration(span)}`);
+  }));
+  const bottom = 4 + sides.length * ROW;
+  const chart = svg("svg.chart", {height: bottom + 20, role: "img", "aria-label": "The time of each run"},
+                    gridLines(axis, place, bottom, (value) => tickText(value, axis.step, high)), dots);
+  const label = ({name, spans}) => {
+    const spread = (largestOf(spans) - leastOf(spans)) / (largestOf(spans) + leastOf(spans) || 1);
+    return h("div", {style: {height: `${ROW}px`}}, h("b", name),
+             h("span.dim", spans.length > 1 ? `±${(100 * spread).toFixed(spread < 0.01 ? 2 : 1)}%` : "one run"));
+  };
+  return h("div.runs", h("div.names", sides.map(label)), chart);
+}
+
+function runsTable(sides) {
+  const most = largestOf(sides.map((side) => side.spans.length));
+  const exact = (span) => (span === undefined ? "" : `${withCommas(span)} ns`);
+  const row = (_, index) => [String(index + 1), ...sides.map((side) => exact(side.spans[index]))];
+  return textTable([["run", ...sides.map((side) => side.name)], ...Array.from({length: most}, row)]);
+}
+
+function runsSection(summaries) {
+  const names = summaries.length === 1 ? ["Runs"] : ["Before", "After"];
+  const sides = summaries.map((summary, index) => ({name: names[index], spans: summary.spans_ns}));
+  if (summaries[0].measure === "none" || sides.some((side) => side.spans.length === 0)) return null;
+  return section("runs", "Every run", runsChart(sides), disclosure("As a table", () => runsTable(sides)));
+}

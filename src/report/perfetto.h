@@ -1,0 +1,20 @@
+// Both sides as one trace in Perfetto's own format, with every operation to the nanosecond.
+#pragma once
+
+#include <string>
+
+#include "model/report.h"
+
+namespace cuwhy::report {
+
+// Each throws Error if the result has no timeline.
+std::string to_perfetto(const model::Report& report);
+std::string to_perfetto(const model::Overview& overview);
+
+[[noreturn]] void refuse_trace();
+template <class Result>
+std::string to_perfetto(const Result& /*result*/) {
+  refuse_trace();
+}
+
+}  // namespace cuwhy::report
