@@ -17,6 +17,8 @@ double tolerance_of(std::string_view type) {
 // Every operation rounds, and not only the input, so its effect may be this many times that of a nudge.
 constexpr double kBeyondNudge = 30;
 constexpr double kFewFlips = 0.05;
+// A badly conditioned sum can err somewhat beyond the tolerance in any order. That is neither cleared nor accused.
+constexpr double kBeyondTolerance = 10, kMostFromConditioning = 0.05;
 
 // Code that was not read may compute in anything.
 bool computes_in(const model::Experiment& experiment, std::string_view type) {
@@ -62,8 +64,9 @@ Agreement agreement_of(const model::Experiment& experiment, const model::Differe
   const model::Difference* nudged = in_region(experiment.nudged, difference.region);
   const model::Reading* reading = reading_of(experiment, difference);
   const model::Reading* moved = nudged != nullptr ? reading_of(experiment, *nudged) : nullptr;
-  if (reading != nullptr && moved != nullptr && is_rounding(experiment, *reading, kBeyondNudge * moved->error))
-    return Agreement::doubtful;
+  const double allowed = std::max(std::min(kBeyondTolerance * narrowest_tolerance(experiment), kMostFromConditioning),
+                                  moved != nullptr ? kBeyondNudge * moved->error : 0);
+  if (reading != nullptr && is_rounding(experiment, *reading, allowed)) return Agreement::doubtful;
   const double written = std::max(difference.written, std::ranges::max(experiment.touched(difference.region)));
   const double flips = std::max(kFewFlips * written, nudged != nullptr ? kBeyondNudge * nudged->differing : 0);
   return reading == nullptr && narrowest_tolerance(experiment) > 0 && difference.differing <= flips

@@ -19,7 +19,7 @@ CodeCause placement_cause(const model::Experiment& experiment) {
                   .next = "keep the buffer on the device, or copy it there once."};
   if (experiment.moved.empty()) return cause;
   const model::MovedBuffer& largest = *std::ranges::max_element(experiment.moved, {}, &model::MovedBuffer::bytes);
-  cause.summary = fmt::format("finds a buffer of {} in {} memory, no longer in {} memory", byte_size(largest.bytes),
+  cause.summary = fmt::format("has a {} buffer in {} memory, not {}", byte_size(largest.bytes),
                               largest.places[kAfter], largest.places[kBefore]);
   cause.details = {
       fmt::format("It is {}{}.", largest.name,
@@ -63,7 +63,12 @@ void attach_experiments(const model::Experiment& experiment, const Proof& proof,
   model::Swap cleared = 0;
   for (const model::Swap unit : proof.cleared) cleared |= unit;
   finding.cleared = factor_names(cleared);
-  if (cleared != 0) finding.details.push_back(fmt::format("Not the cause: its {}.", factors_phrase(cleared)));
+  if (cleared == 0) return;
+  constexpr std::string_view kLead = "Not the cause: ";
+  const auto earlier = std::ranges::find_if(finding.details, [&](const std::string& detail) { return detail.starts_with(kLead); });
+  const std::string rest = earlier == finding.details.end() ? "." : ", nor " + earlier->substr(kLead.size());
+  if (earlier != finding.details.end()) finding.details.erase(earlier);
+  finding.details.push_back(fmt::format("{}its {}{}", kLead, factors_phrase(cleared), rest));
 }
 
 }  // namespace

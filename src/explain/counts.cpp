@@ -28,6 +28,19 @@ model::CounterRow::Value single_value(double value, double ideal = 0) {
   return {{value, value, value}, ideal > 0 ? std::optional(ideal) : std::nullopt};
 }
 
+std::string counter_label(const std::string& metric) {
+  static const std::map<std::string_view, const char*> kLabels{
+      {"dram__bytes_read.sum", "memory read"},
+      {"dram__bytes_write.sum", "memory written"},
+      {"lts__t_sectors.sum", "L2 sectors"},
+      {"lts__t_sectors_aperture_sysmem.sum", "L2 host sectors"},
+      {"lts__t_sectors_op_atom.avg", "atomics, mean slice"},
+      {"lts__t_sectors_op_atom.max", "atomics, top slice"},
+      {"lts__t_sectors_op_red.avg", "reductions, mean slice"},
+      {"lts__t_sectors_op_red.max", "reductions, top slice"}};
+  return kLabels.contains(metric) ? kLabels.at(metric) : metric;
+}
+
 std::map<std::string, double> stall_percents(const model::Experiment& experiment, model::Swap swap) {
   std::map<std::string, double> percents;
   const model::StallSamples* stalls = entry_for(experiment.stalls, swap);
@@ -81,7 +94,7 @@ std::vector<model::CounterRow> counter_rows(const model::Experiment& experiment,
   const model::CounterSet* first = entry_for(experiment.counters, swaps.at(0));
   for (const auto& [name, counter] : first != nullptr ? first->values : model::Counters()) {
     add_row(
-        rows, {name, "repeated", contains(name, "_bytes") ? "bytes" : ""}, swaps, [&, name = name](model::Swap swap) {
+        rows, {counter_label(name), "repeated", contains(name, "_bytes") ? "bytes" : "", name}, swaps, [&, name = name](model::Swap swap) {
           return counter_value(experiment, swap, name)
                      ? std::optional(model::CounterRow::Value{entry_for(experiment.counters, swap)->values.at(name)})
                      : std::nullopt;
@@ -122,7 +135,8 @@ std::string stall_sentence(const model::Experiment& experiment, model::Swap swap
   for (const model::StallSample& sample : stalls->samples) total += sample.samples;
   const std::string place = top.in_callee ? "" : instruction_phrase(listing, top.offset);
   constexpr double kLeastSamples = 200, kLeastPart = 0.1;
-  if (place.empty() || total < kLeastSamples || top.samples < kLeastPart * total) return {};
+  const bool ready = top.reason.ends_with("selected");  // it runs, or waits only for its turn
+  if (ready || place.empty() || total < kLeastSamples || top.samples < kLeastPart * total) return {};
   return fmt::format("Warps wait most before {} ({}, {:.0f}% of the samples).", place, top.reason,
                      100 * top.samples / total);
 }

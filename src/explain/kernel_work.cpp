@@ -141,10 +141,26 @@ class WorkJudge {
     return {};
   }
 
+  // A kernel whose output has a new layout comes with one that reads it so. That one is given other data, and gives
+  // other results on the old.
+  const KernelGroup* new_reader() const {
+    for (const KernelGroup& other : comparison_.groups) {
+      const model::Experiment* seen = &other != &group_ ? comparison_.experiment_on(other) : nullptr;
+      if (seen == nullptr || (seen->all() & model::kCode) == 0 || output_holds(*seen, seen->other_launch())) continue;
+      const auto given = [&](const model::Difference& input) {
+        return seen->touched(input.region) == std::array<uint64_t, 2>{} && agreement_of(*seen, input) != Agreement::rounding;
+      };
+      if (std::ranges::any_of(seen->inputs, given)) return &other;
+    }
+    return nullptr;
+  }
+
   std::string excuse_for_difference(const std::optional<Gap>& gap) const {
     if (gap && !gap->innocent.empty())
       return fmt::format("the {} side does not fill {} with {}", side_name(gap->side), gap->name, gap->innocent);
     if (const std::string excuse = other_surroundings(); !excuse.empty()) return "its output differs, but " + excuse;
+    if (const KernelGroup* reader = new_reader())
+      return fmt::format("its output differs, but {} changed too, and may read it in a new layout", model::short_name(reader->after().name));
     const bool other_values = std::ranges::any_of(other_->differences, [&](const model::Difference& difference) {
       const auto [fewer, more] = std::ranges::minmax(experiment_.touched(difference.region));
       return difference.differing > more - fewer && agreement_of(experiment_, difference) > Agreement::rounding;

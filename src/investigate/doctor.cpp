@@ -59,6 +59,7 @@ std::vector<Check> examine_machine() {
   for (const GpuReading& gpu : Nvml::get().read()) checks.push_back(check_gpu(gpu));
   checks.push_back(checked("CUPTI", describe_cupti));
   checks.push_back(checked("probe", [] { return find_probe().string(); }));
+  checks.push_back(checked("replay", [] { return find_replay().string(); }));
   const fs::path nvdisasm = find_nvdisasm();
   checks.push_back({"nvdisasm", !nvdisasm.empty(), nvdisasm.empty() ? kNoNvdisasm : nvdisasm.string()});
   checks.push_back(checked("temporary folder", [] { return TempDir().path().parent_path().string(); }));

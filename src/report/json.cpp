@@ -151,7 +151,7 @@ Json json_of(const model::CounterRow::Value& value) {
 }
 
 Json json_of(const model::CounterRow& row) {
-  return {{"name", row.name}, {"kind", row.kind}, {"unit", text_or_null(row.unit)}, {"values", json_of(row.values)}};
+  return {{"name", row.name}, {"metric", text_or_null(row.metric)}, {"kind", row.kind}, {"unit", text_or_null(row.unit)}, {"values", json_of(row.values)}};
 }
 
 Json json_of(const model::CapsuleReport::Buffer& buffer) {

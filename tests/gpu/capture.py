@@ -56,7 +56,7 @@ def capture_and_replay(name, kernel, launch, command):
 
 def check_launch(name):
     command, total = [*APP, *LAUNCHES[name]], WORK / f"{name}.sum"
-    result = capture_and_replay(name, "shade", 5, [*command, f"sum={total}"])
+    result = capture_and_replay(name, "shade", 0 if name == "table" else 5, [*command, f"sum={total}"])
     assert total.read_text() == run(*command), "capturing changed the program's result"
     return result
 

@@ -1,0 +1,231 @@
+// Real experiments from an H100, as they are and with one observation altered.
+#include "store/recording_file.h"
+#include "unit/reports.h"
+
+namespace cuwhy::test {
+namespace {
+
+using testing::HasSubstr;
+
+model::Recording replayed(const std::string& name) {
+  const fs::path file = fs::path(CUWHY_SOURCE_DIR) / "tests/recordings/replayed" / (name + ".cuwhy");
+  return store::load_recording(read_file(file), name);
+}
+
+template <class Entry>
+Entry& entry_of(std::vector<Entry>& entries, model::Swap swap) {
+  return *std::ranges::find(entries, swap, &Entry::swap);
+}
+
+void set_time(model::Experiment& experiment, model::Swap swap, double time) {
+  std::ranges::fill(entry_of(experiment.timings, swap).times, time);
+}
+
+struct ReplayedCase {
+  std::string name, cause;
+  std::vector<std::string> cleared;
+  std::string text;
+};
+
+class Replayed : public testing::TestWithParam<ReplayedCase> {};
+
+TEST_P(Replayed, ProvesItsPlantedCause) {
+  const ReplayedCase& wanted = GetParam();
+  const model::Report report = checked_report(replayed(wanted.name));
+  ASSERT_FALSE(report.findings.empty());
+  const model::Finding& finding = report.findings[0];
+  EXPECT_EQ(finding.cause, wanted.cause) << text_of(report);
+  EXPECT_EQ(finding.evidence, wanted.cause == "work.skipped" ? model::Evidence::measured : model::Evidence::proven);
+  EXPECT_EQ(finding.cleared, wanted.cleared);
+  EXPECT_EQ(report.work, finding.voids_comparison() ? model::Work::different : model::Work::same);
+  EXPECT_THAT(text_of(report), HasSubstr(wanted.text));
+}
+
+TEST_P(Replayed, TakesWithinFivePercentOfItsTimeInTheProgram) {
+  for (model::Experiment& experiment : replayed(GetParam().name).experiments) {
+    for (const size_t side : {0, 1}) {
+      std::vector<double> times = entry_of(experiment.timings, side == 0 ? 0 : experiment.all()).times;
+      std::ranges::sort(times);
+      EXPECT_NEAR(times[times.size() / 2] / experiment.program_times[side], 1, 0.05);
+    }
+  }
+}
+
+TEST_P(Replayed, KeepsItsVerdictWhenRedacted) {
+  model::Recording recording = replayed(GetParam().name);
+  const model::Report whole = checked_report(recording);
+  model::redact(recording);
+  const model::Report redacted = checked_report(recording);
+  EXPECT_EQ(redacted.verdict, whole.verdict);
+  EXPECT_THAT(text_of(redacted), testing::Not(HasSubstr("app.cu")));
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    Each, Replayed,
+    testing::Values(ReplayedCase{"half-the-blocks", "work.skipped", {}, "Before: search_keys skips 50% of its work"},
+                    ReplayedCase{"stale-output", "work.unwritten-output", {}, "After: tuned leaves 50% of its output"},
+                    ReplayedCase{"honest-speedup", "code.instructions", {"data"}, "265,551,872 -> 67,764,224"},
+                    ReplayedCase{"three-percent", "code.instructions", {"data"}, "272 -> 280 instructions"},
+                    ReplayedCase{"register-cap", "code.local-memory", {"data"}, "0 -> 62 local loads"},
+                    ReplayedCase{"two-causes", "code.coalescing", {"data"}, "[code.precision]"},
+                    ReplayedCase{"bank-conflicts", "code.bank-conflicts", {"data"}, "where 2,359,296 would do"},
+                    ReplayedCase{"wave-tail", "launch.waves", {"data"}, "only matter together"},
+                    ReplayedCase{"struct-was-innocent", "memory.placement", {"code", "data"}, "from cudaHostAlloc"},
+                    ReplayedCase{"real-data-collides", "data.contention", {}, "1.10 -> 27.1"},
+                    ReplayedCase{"shuffled-gather", "data.locality", {}, "worst is LDG.E at app.cu:9"}),
+    [](const auto& info) {
+      std::string name = info.param.name;
+      std::ranges::replace(name, '-', '_');
+      return name;
+    });
+
+// The report on a real recording after `change` has altered its last experiment.
+template <class Change>
+model::Report altered(const std::string& name, Change change) {
+  model::Recording recording = replayed(name);
+  change(recording.experiments.back());
+  return checked_report(recording);
+}
+
+void drop_counters(model::Experiment& experiment) {
+  experiment.counts.clear();
+  experiment.counters.clear();
+  experiment.stalls.clear();
+}
+
+void expect_unproven(const model::Report& report, const std::string& reason) {
+  EXPECT_EQ(report.findings.at(0).evidence, model::Evidence::suspected) << text_of(report);
+  EXPECT_THAT(text_of(report), HasSubstr(reason));
+}
+
+void expect_unchecked(const model::Report& report, const std::string& reason) {
+  EXPECT_EQ(report.work, model::Work::unchecked) << text_of(report);
+  EXPECT_THAT(text_of(report), HasSubstr(reason));
+}
+
+TEST(Swaps, ProveTheFactorWithoutCounters) {
+  for (const auto& [name, cause] : {std::pair{"shuffled-gather", "data.other"}, {"struct-was-innocent", "memory.placement"},
+                                    {"register-cap", "code.local-memory"}}) {
+    const model::Finding finding = altered(name, drop_counters).findings.at(0);
+    EXPECT_EQ(finding.cause, cause);
+    EXPECT_EQ(finding.evidence, model::Evidence::proven);
+  }
+}
+
+TEST(Swaps, InstructionCountsAloneShowContention) {
+  EXPECT_EQ(altered("real-data-collides", [](auto& experiment) { experiment.counters.clear(); }).findings.at(0).cause, "data.contention");
+}
+
+TEST(Swaps, AReplayThatDoesNotMatchTheProgramProvesNothing) {
+  expect_unproven(altered("register-cap", [](auto& experiment) { set_time(experiment, 0, 900e3); }), "replayed alone it takes");
+}
+
+TEST(Swaps, ARefusalLeavesASuspicionAndUncheckedWork) {
+  const model::Report report = altered("register-cap", [](model::Experiment& experiment) {
+    experiment = {.symbols = experiment.symbols, .refusal = "it is a collective"};
+  });
+  expect_unproven(report, "Not proven: it is a collective.");
+  expect_unchecked(report, "The work of relax is unchecked: it is a collective.");
+}
+
+TEST(Swaps, EliminationIsNoProof) {
+  const model::Report report = altered("struct-was-innocent", [](model::Experiment& experiment) {
+    std::erase_if(experiment.timings, [](const model::Timing& timing) {
+      return ((timing.swap & model::kPlacement) != 0) != ((timing.swap & model::kData) != 0);  // as if those had faulted
+    });
+  });
+  for (const model::Finding& finding : report.findings)
+    EXPECT_FALSE(finding.evidence == model::Evidence::proven && finding.cause.starts_with("data.")) << text_of(report);
+}
+
+TEST(Swaps, TwoFactorsThatEachCarryAPartShareTheTime) {
+  const model::Report report = altered("register-cap", [](model::Experiment& experiment) {
+    const double between = std::sqrt(experiment.program_times[0] * experiment.program_times[1]);
+    set_time(experiment, model::kCode, between);
+    set_time(experiment, model::kData, between);
+  });
+  ASSERT_EQ(report.findings.size(), 2) << text_of(report);
+  for (const model::Finding& finding : report.findings) EXPECT_NEAR(*finding.share, 0.5, 0.02);
+}
+
+TEST(Swaps, CodeThatIsSlowOnlyOnTheNewDataIsSaidToBe) {
+  const model::Report report = altered("register-cap", [](auto& experiment) { set_time(experiment, model::kCode, experiment.program_times[0]); });
+  EXPECT_THAT(text_of(report), HasSubstr("Its code and data only matter together."));
+}
+
+// Halves the slower side's active threads, and doubles its warp instructions.
+void split_warps(model::Experiment& experiment) {
+  auto& slower = entry_of(experiment.counts, experiment.all()).instructions;
+  slower = entry_of(experiment.counts, 0).instructions;
+  for (model::InstructionCount& count : slower) count.warps *= 2;
+  experiment.counters.clear();
+}
+
+TEST(Mechanisms, DivergenceIsTheCodesOrTheDatas) {
+  EXPECT_EQ(altered("bank-conflicts", split_warps).findings.at(0).cause, "code.divergence");
+  EXPECT_EQ(altered("shuffled-gather", split_warps).findings.at(0).cause, "data.divergence");
+}
+
+TEST(Mechanisms, AMisalignedPointerCostsOneMoreSector) {
+  const model::Report report = altered("shuffled-gather", [](model::Experiment& experiment) {
+    auto& slower = entry_of(experiment.counts, experiment.all()).instructions;
+    slower = entry_of(experiment.counts, 0).instructions;
+    for (model::InstructionCount& count : slower) count.sectors = count.sectors * 5 / 4;
+    experiment.alignments = {128, 4};
+  });
+  EXPECT_EQ(report.findings.at(0).cause, "data.alignment");
+}
+
+TEST(WorkCheck, WithoutCountsASearchIsUncheckedAndNeverTheSame) {
+  expect_unchecked(altered("half-the-blocks", drop_counters), "writes too little");
+}
+
+TEST(WorkCheck, ThreadsThatLeaveAreNoFaultIfTheWholeOutputIsRight) {
+  const model::Report report = altered("half-the-blocks", [](auto& experiment) { experiment.writes.at(0).touched.fill(1 << 20); });
+  EXPECT_EQ(report.work, model::Work::same) << text_of(report);
+}
+
+TEST(WorkCheck, FewerThreadsThatEachDoMoreAreNoFault) {
+  const model::Report report = altered("half-the-blocks", [](model::Experiment& experiment) {
+    const uint32_t exit = experiment.traits[0].exits.at(0);
+    for (model::InstructionCount& count : entry_of(experiment.counts, 0).instructions) count.threads *= count.offset > exit + 16 ? 2 : 1;
+  });
+  EXPECT_EQ(report.work, model::Work::same) << text_of(report);
+}
+
+TEST(WorkCheck, ZerosAndScratchMemoryMayGoUnwritten) {
+  expect_unchecked(altered("stale-output", [](auto& experiment) { experiment.writes[0].missing_zeros = experiment.writes[0].missing; }), "zeros");
+  expect_unchecked(altered("stale-output", [](model::Experiment& experiment) {
+                     experiment.writes[0].touched[1] = 0;
+                     experiment.writes.push_back({.region = 9, .touched = {100, 100}});
+                   }), "scratch");
+}
+
+// In two-causes the last experiment is on a kernel that now computes in double, and stores floats.
+model::Report with_error(double error, double nudged = 0) {
+  return altered("two-causes", [&](model::Experiment& experiment) {
+    model::Difference& difference = entry_of(experiment.trials, model::kCode).differences.at(0);
+    difference.readings = {{"f32", nudged}};
+    experiment.nudged = {difference};
+    difference.readings[0].error = error;
+  });
+}
+
+TEST(WorkCheck, RoundingIsClearedAndWhatLiesJustBeyondIsNotAccused) {
+  EXPECT_EQ(with_error(1e-4).work, model::Work::same);
+  expect_unchecked(with_error(5e-3), "rounding can move it as far");
+  EXPECT_EQ(with_error(0.5).findings.at(0).cause, "work.output-differs");
+  expect_unchecked(with_error(0.5, 0.4), "rounding can move it as far");
+}
+
+TEST(WorkCheck, AWriterAndItsReaderMayChangeTheirLayoutTogether) {
+  model::Recording recording = replayed("two-causes");
+  const model::Difference wrong{.region = 1, .name = "argument 2", .written = 1 << 24, .differing = 1 << 24, .readings = {{"f32", 1}}};
+  for (model::Experiment& experiment : recording.experiments) entry_of(experiment.trials, model::kCode).differences = {wrong};
+  EXPECT_EQ(checked_report(recording).work, model::Work::different);
+  recording.experiments.back().inputs = {{.name = "argument 1", .written = 1 << 24, .differing = 1 << 24, .readings = {{"f32", 1}}}};
+  expect_unchecked(checked_report(recording), "may read it in a new layout");
+}
+
+}  // namespace
+}  // namespace cuwhy::test
