@@ -52,7 +52,7 @@ class WorkJudge {
     if (!gap && output_holds(experiment_, launch_)) return judge_equal_outputs();
     if (!same_problem()) {
       if (!new_code ||
-          (launch_ != model::kScalars && output_holds(experiment_, launch_ & ~model::kScalars) && scalars_swappable()))
+          (!gap && output_holds(experiment_, launch_ & ~model::kScalars) && scalars_swappable()))
         return {};
       return {.doubt = "its output differs, but so do its arguments"};
     }
@@ -69,10 +69,10 @@ class WorkJudge {
 
   bool scalars_swappable() const { return std::ranges::count(experiment_.units, model::kScalars) > 0; }
 
-  // Scalars that differ and change neither side's output are padding, or tuning.
+  // Scalars that differ and change neither side's output, nor what it writes, are padding, or tuning.
   bool same_problem() const {
     if ((experiment_.all() & model::kScalars) == 0) return true;
-    return scalars_swappable() && output_holds(experiment_, model::kScalars) &&
+    return experiment_.scalars_idle && output_holds(experiment_, model::kScalars) &&
            output_holds(experiment_, experiment_.all() ^ model::kScalars);
   }
 

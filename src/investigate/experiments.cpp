@@ -95,6 +95,7 @@ std::vector<ReplayStep> steps_for(const model::Experiment& experiment, bool time
     if (time_moved) steps.push_back({wire::kTimeStep, swaps});
     if (memory != 0 || (launch & (model::kCode | model::kShape)) == 0) continue;
     steps.insert(steps.end(), {{wire::kInputsStep}, {wire::kNudgeStep, {launch}}, {wire::kWritesStep, {launch}}});
+    if (std::ranges::count(experiment.units, model::kScalars) > 0) steps.push_back({wire::kScalarsStep, {launch}});
   }
   if (!counters) return steps;
   const std::vector<ReplayStep> all_counters = counter_steps({experiment.all(), 0});

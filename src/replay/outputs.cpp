@@ -105,6 +105,44 @@ std::optional<std::pair<size_t, uint64_t>> counterpart(const wire::Counterparts&
   return {};
 }
 
+// A launch may write what is there already. A gentle poison, which leaves indices nearly right, shows whether it writes
+// a region at all. A strong one, which no rounding could hide, then shows which words.
+Json writes_of(Stage& stage, const std::array<Swap, 2>& swaps) {
+  constexpr uint32_t kStrongPoison = 0x00400040;
+  const auto run_both = [&](const Changes& poison, const wire::Region* only) {
+    std::array<Changes, 2> outputs;
+    for (const size_t side : {0, 1}) {
+      stage.set(swaps[side]);
+      outputs[side] = stage.run(poison, only);
+    }
+    return outputs;
+  };
+  const std::array<Changes, 2> plain = run_both({}, nullptr);
+  Source& source = stage.memory();
+  Json list = Json::array();
+  for (size_t i = 0; i < source.regions().size(); ++i) {
+    const wire::Region& region = source.regions()[i];
+    const auto both_leave = [&](const std::array<Changes, 2>& outputs, const Changes& start) {
+      return same_in(source, region, outputs[0], start) && same_in(source, region, outputs[1], start);
+    };
+    const bool changed = !both_leave(plain, {});
+    Changes poison;
+    if (!source.capsule().buffers[region.buffer].holds_pointers) {
+      if (!changed) alter<uint64_t>(source, region, poison, [](uint64_t word) { return word ^ 1; });
+      if (!changed && region.end - region.begin < sizeof(uint64_t))
+        alter<uint8_t>(source, region, poison, [](uint8_t byte) { return byte ^ 1; });
+      if (!changed && both_leave(run_both(poison, &region), poison)) continue;
+      poison.clear();
+      alter<uint32_t>(source, region, poison, [](uint32_t word) { return word ^ kStrongPoison; });
+    } else if (!changed) {
+      continue;
+    }
+    Json writes = count_writes(source, region, plain, poison, poison.empty() ? plain : run_both(poison, &region));
+    add_named(std::move(writes), i, source, list);
+  }
+  return list;
+}
+
 }  // namespace
 
 void try_swap(Stage& stage, const Swaps& swaps, const Put& put) {
@@ -140,43 +178,18 @@ void compare_inputs(Stage& stage, const Swaps& /*swaps*/, const Put& put) {
   put("/inputs_compared", true);
 }
 
-// A launch may write what is there already. A gentle poison, which leaves indices nearly right, shows whether it writes
-// a region at all. A strong one, which no rounding could hide, then shows which words.
 void find_writes(Stage& stage, const Swaps& swaps, const Put& put) {
-  constexpr uint32_t kStrongPoison = 0x00400040;
-  const auto run_both = [&](const Changes& poison, const wire::Region* only) {
-    std::array<Changes, 2> outputs;
-    for (const size_t side : {0, 1}) {
-      stage.set(side == 0 ? 0 : swaps.at(0));
-      outputs[side] = stage.run(poison, only);
-    }
-    return outputs;
-  };
-  const std::array<Changes, 2> plain = run_both({}, nullptr);
-  Source& source = stage.memory();
-  Json list = Json::array();
-  for (size_t i = 0; i < source.regions().size(); ++i) {
-    const wire::Region& region = source.regions()[i];
-    const auto both_leave = [&](const std::array<Changes, 2>& outputs, const Changes& start) {
-      return same_in(source, region, outputs[0], start) && same_in(source, region, outputs[1], start);
-    };
-    const bool changed = !both_leave(plain, {});
-    Changes poison;
-    if (!source.capsule().buffers[region.buffer].holds_pointers) {
-      if (!changed) alter<uint64_t>(source, region, poison, [](uint64_t word) { return word ^ 1; });
-      if (!changed && region.end - region.begin < sizeof(uint64_t))
-        alter<uint8_t>(source, region, poison, [](uint8_t byte) { return byte ^ 1; });
-      if (!changed && both_leave(run_both(poison, &region), poison)) continue;
-      poison.clear();
-      alter<uint32_t>(source, region, poison, [](uint32_t word) { return word ^ kStrongPoison; });
-    } else if (!changed) {
-      continue;
-    }
-    Json writes = count_writes(source, region, plain, poison, poison.empty() ? plain : run_both(poison, &region));
-    add_named(std::move(writes), i, source, list);
-  }
-  put("/writes", list);
+  put("/writes", writes_of(stage, {0, swaps.at(0)}));
   put("/writes_found", true);
+}
+
+void probe_scalars(Stage& stage, const Swaps& swaps, const Put& put) {
+  for (const Swap with : {Swap{wire::kScalars}, swaps.at(0)}) {
+    for (const Json& writes : writes_of(stage, {with ^ wire::kScalars, with})) {
+      if (writes["touched"][0] != writes["touched"][1]) return;
+    }
+  }
+  put("/scalars_idle", true);
 }
 
 // Some kernels amplify rounding. This shows by how much, by moving each floating-point input one last place.

@@ -19,6 +19,7 @@ void try_swap(Stage& stage, const Swaps& swaps, const Put& put);
 void time_swaps(Stage& stage, const Swaps& swaps, const Put& put);
 void compare_inputs(Stage& stage, const Swaps& swaps, const Put& put);
 void find_writes(Stage& stage, const Swaps& swaps, const Put& put);
+void probe_scalars(Stage& stage, const Swaps& swaps, const Put& put);
 void nudge_input(Stage& stage, const Swaps& swaps, const Put& put);
 void count_instructions(Stage& stage, const Swaps& swaps, const Put& put);
 void read_counters(Stage& stage, const Swaps& swaps, const Put& put);

@@ -102,7 +102,7 @@ TEST_F(Replays, OptionsAreTimedBesideThePlainReplay) {
 
 TEST_F(Replays, BadOptionsAndFaultsGetAClearMessage) {
   ASSERT_EQ(capture("kernel=adding").status, 0);
-  EXPECT_TRUE(refused(cuwhy({"replay", "k.capsule", "--grid", "99"}), {"with other launch shape", "ILLEGAL_ADDRESS"}));
+  EXPECT_TRUE(refused(cuwhy({"replay", "k.capsule", "--grid", "9999"}), {"with other launch shape", "ILLEGAL_ADDRESS"}));
   EXPECT_TRUE(refused(cuwhy({"replay", "k.capsule", "--block", "0"}), {"is no size"}));
   EXPECT_TRUE(refused(cuwhy({"replay", "k.capsule", "--place", "9=host"}), {"names no buffer"}));
   EXPECT_TRUE(refused(cuwhy({"replay", "k.capsule", "--place", "1=host"}), {"shade_gain"}));
@@ -146,7 +146,10 @@ INSTANTIATE_TEST_SUITE_P(Each, EachChange,
                                          Change{"launches=40 kernel=tabled", "launches=40 kernel=tabled memory=pinned", "same", "memory.placement"},
                                          Change{"", "kernel=rounded", "same", ""},
                                          Change{"", "count=512 grid=4", "same", ""},
-                                         Change{"", "size=512", "same", ""},
+                                         Change{"count=512 grid=4", "", "same", ""},
+Change{"", "count=2000 kernel=half", "unchecked", ""},
+Change{"", "count=2000 kernel=wrong", "different", "work.output-differs"},
+ Change{"", "size=512", "same", ""},
                                          Change{"", "kernel=reversed", "unchecked", ""},
                                          Change{"stale", "stale kernel=half", "different", "work.unwritten-output"},
                                          Change{"kernel=half", "", "different", "work.unwritten-output"},
