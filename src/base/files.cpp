@@ -150,13 +150,14 @@ void require_writable(const fs::path& path) {
   if (::access(folder.c_str(), W_OK | X_OK) != 0) fail_on("write", path);
 }
 
-TempDir::TempDir() {
-  const char* root = std::getenv("TMPDIR");
+TempDir::TempDir(const char* variable) {
+  const char* root = std::getenv(variable);
+  if (root == nullptr || *root == 0) root = std::getenv(variable = "TMPDIR");
   const fs::path parent = fs::absolute(root != nullptr && *root != 0 ? root : "/tmp");
   std::string name = parent / "cuwhy-XXXXXX";
   if (::mkdtemp(name.data()) == nullptr) {
-    fail("cannot make a temporary folder in {}: {}. Set TMPDIR to a writable folder", parent.string(),
-         std::strerror(errno));
+    fail("cannot make a temporary folder in {}: {}. Set {} to a writable folder", parent.string(),
+         std::strerror(errno), variable);
   }
   path_ = name;
 }

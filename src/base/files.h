@@ -60,7 +60,9 @@ void require_writable(const fs::path& path);
 // A private folder that is removed with all that it holds.
 class TempDir {
  public:
-  TempDir();
+  // In the folder that this environment variable names, or else in TMPDIR.
+  explicit TempDir(const char* variable);
+  TempDir() : TempDir("TMPDIR") {}
   ~TempDir();
   TempDir(const TempDir&) = delete;
   TempDir& operator=(const TempDir&) = delete;

@@ -2,8 +2,10 @@
 
 #include "explain/causes.h"
 #include "explain/notes.h"
+#include "explain/ranks.h"
 #include "explain/resources.h"
 #include "explain/work.h"
+#include "model/names.h"
 #include "stats/stopping.h"
 
 namespace cuwhy::explain {
@@ -67,6 +69,11 @@ void add_findings(const Comparison& comparison, WorkCheck& work, model::Report& 
     fault.finding.time += take_if_along(shares.host[{Doing::launch}], fault.finding.time) +
                           take_if_along(shares.overlap, -fault.finding.time);
     findings.push_back(fault.finding);
+  }
+  // A collective takes as long as the other ranks make it.
+  for (size_t i = 0; i < comparison.groups.size(); ++i) {
+    const KernelGroup& group = comparison.groups[i];
+    if (group.unchanged() && model::is_collective(group.after().name)) shares.groups[i] = 0;
   }
   for (const Rule rule : kRules) rule(comparison, shares, findings);
   std::erase_if(findings, [&](const model::Finding& finding) {
@@ -147,7 +154,13 @@ model::Report compare(const model::Recording& recording) {
     report.notes.emplace_back("The after side took less time, but did not end normally, so it is not called faster.");
   }
   const bool crashed = std::ranges::any_of(work.faults, &WorkCheck::Fault::fatal);
-  if ((report.verdict == model::Verdict::slower || report.verdict == model::Verdict::faster) && !crashed) {
+  const bool changed = report.verdict == model::Verdict::slower || report.verdict == model::Verdict::faster;
+  report.ranks = rank_rows(recording);
+  if (!report.ranks.empty()) report.slowest_rank = slowest_rank(report.ranks, ratio.estimate > 1).rank;
+  if (changed && report.slowest_rank && work.faults.empty()) {
+    const model::Recording slowest = only_rank(recording, *report.slowest_rank);
+    add_findings(Comparison(slowest), work, report);
+  } else if (changed && !crashed) {
     add_findings(comparison, work, report);
   } else {
     for (const WorkCheck::Fault& fault : work.faults) report.findings.push_back(fault.finding);
@@ -156,6 +169,7 @@ model::Report compare(const model::Recording& recording) {
     report.verdict = model::Verdict::different_work;
     report.more_runs.reset();
   }
+  std::ranges::copy(rank_notes(recording, report), std::back_inserter(report.notes));
   std::ranges::copy(comparison_notes(comparison, recording, report), std::back_inserter(report.notes));
   if (report.more_runs == 0U) report.more_runs.reset();
   return report;

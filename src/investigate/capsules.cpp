@@ -131,7 +131,7 @@ model::CapsuleReport capture_launch(const std::vector<std::string>& command, con
   if (request.kernel.empty() || contains(request.kernel, "\n")) fail("--kernel needs a regular expression on one line");
   const Pattern checked(request.kernel);
   model::Side side{shell_join(command)};
-  const TempDir folder;
+  const TempDir folder(kSharedFolderVariable);
   const Captured captured = Subject("the command", command, options, side).capture({request}, folder.path()).at(0);
   if (captured.capsule.empty())
     fail("launch {} of {} was not captured, because {}. `cuwhy record` lists a program's kernels", request.launch,

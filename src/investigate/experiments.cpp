@@ -160,7 +160,7 @@ void run_experiments(model::Recording& recording, const std::array<const Subject
   for (size_t first = 0; first < wanted.size() && (first == 0 || has_time()); first += kKernelsInBatch) {
     const auto batch = std::span(wanted).subspan(first, std::min(kKernelsInBatch, wanted.size() - first));
     progress(fmt::format("capturing {}", counted(batch.size(), "kernel")));
-    const std::array<TempDir, 2> folders;
+    const std::array<TempDir, 2> folders{TempDir(kSharedFolderVariable), TempDir(kSharedFolderVariable)};
     const std::array captured{capture_side(*subjects[0], 0, batch, options.most_bytes, folders[0].path()),
                               capture_side(*subjects[1], 1, batch, options.most_bytes, folders[1].path())};
     for (size_t i = 0; i < batch.size() && (first + i < kAlwaysReplayed || has_time()); ++i) {

@@ -79,7 +79,7 @@ Subject::Subject(std::string label, std::vector<std::string> arguments, RunOptio
 }
 
 Subject::Attempt Subject::attempt(model::Pass pass, std::optional<double> serialized_seconds) {
-  const TempDir folder;
+  const TempDir folder(kSharedFolderVariable);
   ProcessSpec spec{.arguments = arguments_,
                    .environment = probe_environment(folder.path(), name_of(pass), options_.range),
                    .errors = folder.path() / "stderr",

@@ -15,6 +15,9 @@ struct RunOptions {
   std::optional<double> timeout_seconds;
 };
 
+// Names where the probe writes, for a job whose nodes do not share TMPDIR.
+constexpr const char* kSharedFolderVariable = "CUWHY_SHARED_DIR";
+
 // One launch to capture.
 struct CaptureRequest {
   std::string kernel;  // a symbol, or with `pattern` a regular expression

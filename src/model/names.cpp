@@ -146,4 +146,6 @@ std::string_view library_of_kernel(std::string_view name) {
   return {};
 }
 
+bool is_collective(std::string_view kernel) { return contains_any(kernel, {"nccl", "nvshmem"}); }
+
 }  // namespace cuwhy::model

@@ -84,6 +84,12 @@ struct SideSummary {
   std::string measure = "span";  // or what stands in for it: "GPU time", "launch time" or "none"
 };
 
+// Before and after, in the detail pass.
+struct RankRow {
+  int32_t rank = 0;
+  std::array<double, 2> work{}, waiting{};  // outside and inside collectives
+};
+
 struct Report {
   bool timed = true;  // false for binaries: there is then no ratio, span or share
   Verdict verdict = Verdict::inconclusive;
@@ -99,6 +105,8 @@ struct Report {
   std::optional<double> unexplained;
   std::vector<std::string> notes;
   std::vector<KernelRow> kernels;
+  std::vector<RankRow> ranks;
+  std::optional<int32_t> slowest_rank;
 };
 
 // What `show` says of a binary.

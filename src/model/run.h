@@ -132,6 +132,14 @@ struct RangeTotal {
   Ns time = 0;
 };
 
+constexpr int32_t kNoRank = -1;
+
+// The processes of one rank of a job, from the first one's context until the last starts to exit.
+struct Rank {
+  int32_t number = 0;
+  Ns start = 0, end = 0;
+};
+
 struct Run {
   Pass pass = Pass::clock;
   Ns span = 0;
@@ -144,6 +152,10 @@ struct Run {
   bool serialized = false;      // cuwhy made each launch wait for its kernel, to see which one faults
   uint64_t lost_records = 0;
   std::vector<std::string> problems;  // what the probe could not see
+
+  std::vector<Rank> ranks;  // that made a context
+  uint32_t expected_ranks = 0;
+  std::vector<int32_t> stream_ranks, thread_ranks;
 
   std::vector<Device> devices;
   std::map<std::string, std::string> settings;

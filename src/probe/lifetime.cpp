@@ -16,6 +16,7 @@
 #include "probe/log.h"
 #include "probe/probe.h"
 #include "probe/python.h"
+#include "probe/rank.h"
 #include "probe/sampler.h"
 #include "probe/surroundings.h"
 
@@ -135,6 +136,7 @@ bool start_callbacks() {
 
 void start_cuda() {
   if (!watch_process() || cuda_started.exchange(true)) return;
+  log_place_in_job();
   log_mark(wire::Mark::cuda_started);
   if (!load_cupti() || !start_callbacks() || !start_activity()) return;
   cupti_running = true;

@@ -23,6 +23,7 @@ Json json_of(const model::Overview::TracedRun& run);
 Json json_of(const model::Check& check);
 Json json_of(const model::Occupancy& occupancy);
 Json json_of(const model::SassLine& line);
+Json json_of(const model::RankRow& row);
 Json json_of(const model::ReplayRow& row);
 Json json_of(const model::CounterRow::Value& value);
 Json json_of(const model::CounterRow& row);
@@ -130,6 +131,11 @@ Json json_of(const model::KernelRow& row) {
       .done();
 }
 
+Json json_of(const model::RankRow& row) {
+  const auto side = [&](size_t index) { return Json{{"work_ns", std::llround(row.work[index])}, {"waiting_ns", std::llround(row.waiting[index])}}; };
+  return {{"rank", row.rank}, {"before", side(0)}, {"after", side(1)}};
+}
+
 Json json_of(const model::ReplayRow& row) {
   const auto time = [&](double model::Counter::* field) {
     return row.time ? Json(std::llround(*row.time.*field)) : Json();
@@ -226,7 +232,8 @@ std::string to_json(const model::Report& report) {
                  {"more_runs", json_of(report.more_runs)},
                  {"before", json_of(report.before)},
                  {"after", json_of(report.after)},
-                 {"findings", json_of(report.findings)},
+                 {"ranks", json_of(report.ranks)}, {"slowest_rank", report.slowest_rank ? Json(*report.slowest_rank) : Json()},
+{"findings", json_of(report.findings)},
                  {"unexplained", json_of(report.unexplained)},
                  {"notes", notes_json(report.notes)},
                  {"kernels", json_of(report.kernels)}});

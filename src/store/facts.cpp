@@ -35,7 +35,8 @@ CUWHY_FIELDS(Site, api, stack, result, driver_result, kernel)
 CUWHY_FIELDS(Allocations, memory, site, count, bytes)
 CUWHY_FIELDS(Paging, watched, gpu_faults, cpu_faults, bytes_to_device, bytes_to_host)
 CUWHY_FIELDS(RangeTotal, count, time)
-CUWHY_FIELDS(Run, pass, span, process_time, windows, early_compile, processes, exit_status, complete, serialized,
+CUWHY_FIELDS(Rank, number, start, end)
+CUWHY_FIELDS(Run, ranks, expected_ranks, stream_ranks, thread_ranks, pass, span, process_time, windows, early_compile, processes, exit_status, complete, serialized,
              lost_records, problems, devices, settings, libraries, op_types, unfinished, frames, stacks, sites,
              allocations, paging, ranges)
 CUWHY_FIELDS(KernelCode, symbol, arch, identity, code_bytes, registers, stack_bytes, shared_bytes, constant_bytes,

@@ -11,6 +11,7 @@
 #include "model/names.h"
 #include "store/log_reader.h"
 #include "store/process_stacks.h"
+#include "wire/node.h"
 
 namespace cuwhy::store {
 namespace {
@@ -40,6 +41,7 @@ class ProcessFolder {
 
   void fold(std::string_view bytes) {
     const auto visit = [this](const auto& record, std::string_view tail) { add(record, tail); };
+    read_log<wire::Member>(bytes, visit);
     read_log<wire::Mark, wire::Problem, wire::Text, wire::Setting, wire::Device, wire::Module, wire::NativeStack,
              wire::StackImage, wire::PythonFrame, wire::PythonStack, wire::Lost>(bytes, visit);
     read_log<wire::Call, wire::Sample, wire::Range, wire::Interval>(bytes, visit);
@@ -48,7 +50,10 @@ class ProcessFolder {
 
     std::ranges::sort(unfinished_);
     for (const auto& [correlation, type] : unfinished_) run_.unfinished.push_back(type);
+    run_.stream_ranks.resize(builder_.streams, rank_);
+    run_.thread_ranks.resize(builder_.threads, rank_);
     if (!context_) return;
+    if (rank_ != model::kNoRank) add_to_rank({rank_, *context_, std::max(*context_, exit_.value_or(run_.process_time))});
     ++run_.processes;
     run_.complete = run_.complete && complete_;
     builder_.first_context = std::min(builder_.first_context, *context_);
@@ -56,7 +61,19 @@ class ProcessFolder {
   }
 
  private:
-  Ns time(int64_t logged) const { return logged - builder_.request.started; }
+  Ns time(int64_t logged) const { return logged + clock_shift_ - builder_.request.started; }
+
+  void add_to_rank(const model::Rank& process) {
+    auto rank = std::ranges::lower_bound(run_.ranks, process.number, {}, &model::Rank::number);
+    if (rank == run_.ranks.end() || rank->number != process.number) rank = run_.ranks.insert(rank, process);
+    *rank = {rank->number, std::min(rank->start, process.start), std::max(rank->end, process.end)};
+  }
+
+  void add(const wire::Member& member, std::string_view /*tail*/) {
+    rank_ = member.rank;
+    run_.expected_ranks = std::max<uint32_t>(run_.expected_ranks, member.ranks);
+    if (member.node != wire::node_id()) clock_shift_ = member.clock_origin - wire::clock_origin();
+  }
 
   void add(const wire::Mark& mark, std::string_view /*tail*/) {
     if (mark.kind == wire::Mark::cuda_started) builder_.folded.cuda_started = true;
@@ -254,6 +271,8 @@ class ProcessFolder {
   model::Run& run_;
   std::optional<Ns> context_, exit_;
   bool complete_ = false;
+  int32_t rank_ = model::kNoRank;
+  Ns clock_shift_ = 0;
   ProcessStacks stacks_;
 
   // From this process's ids to the run's.

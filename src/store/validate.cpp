@@ -51,6 +51,7 @@ void validate_run(const model::Run& run) {
   require_all(run.phases, "phases", [](const Phase& phase) {
     return is_interval(phase) && is_up_to(phase.kind, PhaseKind::gpu_page_faults);
   });
+  require_all(run.ranks, "ranks", [](const Rank& rank) { return is_interval(rank); });
   require_all(run.frames, "frames", [](const Frame& frame) { return is_up_to(frame.origin, Origin::system); });
   for (const Stack& stack : run.stacks)
     require_all(stack, "stacks", [&](uint32_t frame) { return frame < run.frames.size(); });

@@ -47,6 +47,7 @@ enum class Type : uint32_t {
   stack_image,
   python_frame,
   python_stack,
+  member,
 };
 
 struct RecordHeader {
@@ -59,6 +60,14 @@ struct Mark {
   enum Kind : uint64_t { cuda_started, context_created, exit_started, log_complete, paging_watched };
   Kind kind;
   int64_t time;
+};
+
+// Where the process stands in its job. wire/node.h gives the first two.
+struct Member {
+  static constexpr Type kType = Type::member;
+  uint64_t node;
+  int64_t clock_origin;
+  int32_t rank, ranks;  // -1 and 0 outside a job
 };
 
 // Something that the probe could not do. Tail: a sentence for the user.

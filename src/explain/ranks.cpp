@@ -1,0 +1,119 @@
+#include "explain/ranks.h"
+
+#include <fmt/core.h>
+
+#include <map>
+
+#include "explain/amounts.h"
+#include "model/names.h"
+#include "model/windows.h"
+
+namespace cuwhy::explain {
+namespace {
+
+int32_t rank_at(const std::vector<int32_t>& ranks, uint32_t index) { return index < ranks.size() ? ranks[index] : model::kNoRank; }
+
+bool communicates(const model::Frame& frame) {
+  return starts_with_any(file_name(frame.module), {"libmpi", "libopen-pal", "libnccl", "libgloo"}) ||
+         starts_with_any(frame.function, {"MPI_", "PMPI_", "gloo::"}) || contains(frame.file, "torch/distributed/distributed_c10d");
+}
+
+// A rank waits while it is in a collective, on the GPU or on the host, and its GPU has nothing else to do.
+std::map<int32_t, double> waiting_times(const model::Run& run) {
+  std::map<int32_t, std::vector<model::Window>> collective;
+  std::map<int32_t, std::vector<model::Window>> busy;
+  std::vector<bool> collective_type(run.op_types.size());
+  for (size_t i = 0; i < collective_type.size(); ++i) collective_type[i] = model::is_collective(run.op_types[i].symbol);
+  for (const model::Op& op : run.ops)
+    (collective_type[op.type] ? collective : busy)[rank_at(run.stream_ranks, op.stream)].push_back({op.start, op.end});
+  std::vector<bool> collective_stack(run.stacks.size());
+  for (size_t i = 0; i < collective_stack.size(); ++i)
+    collective_stack[i] = std::ranges::any_of(run.stacks[i], [&](uint32_t frame) { return communicates(run.frames[frame]); });
+  for (const model::Sample& sample : run.samples) {
+    if (sample.stack != model::kNone && collective_stack[sample.stack])
+      collective[rank_at(run.thread_ranks, sample.thread)].push_back({sample.time - sample.weight, sample.time});
+  }
+  std::map<int32_t, double> times;
+  for (const model::Rank& rank : run.ranks) {
+    times[rank.number] = model::Windows(collective[rank.number]).without(model::Windows(busy[rank.number]))
+                             .within(model::Windows(run.windows)).overlap(rank.start, rank.end);
+  }
+  return times;
+}
+
+void keep_rank(model::Run& run, int32_t rank) {
+  std::vector<uint32_t> new_index(run.calls.size(), model::kNone);
+  uint32_t kept = 0;
+  for (size_t i = 0; i < run.calls.size(); ++i) {
+    if (rank_at(run.thread_ranks, run.calls[i].thread) == rank) run.calls[new_index[i] = kept++] = run.calls[i];
+  }
+  run.calls.resize(kept);
+  std::erase_if(run.ops, [&](const model::Op& op) { return rank_at(run.stream_ranks, op.stream) != rank; });
+  for (model::Op& op : run.ops) op.call = op.call != model::kNone ? new_index[op.call] : model::kNone;
+  std::erase_if(run.samples, [&](const model::Sample& sample) { return rank_at(run.thread_ranks, sample.thread) != rank; });
+}
+
+size_t ranks_of(const model::Side& side) { return side.detail() != nullptr ? side.detail()->ranks.size() : 0; }
+
+}  // namespace
+
+std::vector<model::RankRow> rank_rows(const model::Recording& recording) {
+  std::map<int32_t, model::RankRow> rows;
+  for (size_t side = 0; side < 2; ++side) {
+    if (ranks_of(recording.sides[side]) < 2) return {};
+    const model::Run& run = *recording.sides[side].detail();
+    const model::Windows span(run.windows);
+    const std::map<int32_t, double> waiting = waiting_times(run);
+    for (const model::Rank& rank : run.ranks) {
+      model::RankRow& row = rows[rank.number];
+      row.rank = rank.number;
+      row.waiting[side] = waiting.at(rank.number);
+      row.work[side] = span.overlap(rank.start, rank.end) - row.waiting[side];
+    }
+  }
+  if (rows.size() != ranks_of(recording.sides[0]) || rows.size() != ranks_of(recording.sides[1])) return {};
+  std::vector<model::RankRow> list;
+  list.reserve(rows.size());
+  for (const auto& [number, row] : rows) list.push_back(row);
+  return list;
+}
+
+const model::RankRow& slowest_rank(const std::vector<model::RankRow>& rows, bool slower) {
+  return *std::ranges::max_element(rows, {}, [&](const model::RankRow& row) { return row.work[slower ? 1 : 0]; });
+}
+
+model::Recording only_rank(const model::Recording& recording, int32_t rank) {
+  model::Recording narrowed = recording;
+  for (model::Side& side : narrowed.sides) {
+    for (model::Run& run : side.runs) keep_rank(run, rank);
+  }
+  return narrowed;
+}
+
+std::vector<std::string> rank_notes(const model::Recording& recording, const model::Report& report) {
+  std::vector<std::string> notes;
+  for (const model::Side& side : recording.sides) {
+    const model::Run* run = side.detail();
+    if (run == nullptr || run->ranks.empty() || run->ranks.size() >= run->expected_ranks || !notes.empty()) continue;
+    notes.push_back(fmt::format("Only {} of {} ranks were seen to use CUDA. Other nodes need cuwhy's environment, and CUWHY_SHARED_DIR on a file system that all share.",
+                                run->ranks.size(), run->expected_ranks));
+  }
+  if (report.ranks.empty()) {
+    const std::array counts{ranks_of(recording.sides[0]), ranks_of(recording.sides[1])};
+    if (std::ranges::max(counts) > 1)
+      notes.push_back(fmt::format("The sides have other ranks, {}, so each side's are added up.", count_change(counts[0], counts[1])));
+    return notes;
+  }
+  const model::RankRow& slowest = *std::ranges::find(report.ranks, *report.slowest_rank, &model::RankRow::rank);
+  std::array<double, 2> others{};
+  for (const model::RankRow& row : report.ranks) {
+    for (const size_t side : {0, 1}) others[side] += &row != &slowest ? row.waiting[side] / (report.ranks.size() - 1) : 0;
+  }
+  const bool explained = report.work != model::Work::different && report.unexplained;
+  notes.push_back(fmt::format("Rank {} is the slowest of {}{}. With tracing on, it works for {} and waits in collectives for {}; the others wait for {}.",
+                              slowest.rank, report.ranks.size(), explained ? ", and the findings are its own" : "", time_change(slowest.work[0], slowest.work[1]),
+                              time_change(slowest.waiting[0], slowest.waiting[1]), time_change(others[0], others[1])));
+  return notes;
+}
+
+}  // namespace cuwhy::explain
