@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(cuwhy VERSION 0.1.0 DESCRIPTION "Tells why a CUDA program got slower, or suspiciously faster" LANGUAGES CXX)
 
 option(CUWHY_TESTS "Build the tests" OFF)
+option(CUWHY_CUDA "Use the CUDA toolkit if there is one; without it cuwhy cannot measure" ON)
 option(CUWHY_WERROR "Treat compiler warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -26,8 +27,12 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${CUW
 include(cmake/dependencies.cmake)
 include(cmake/layers.cmake)
 add_subdirectory(src)
+include(cmake/install.cmake)
 
 if(CUWHY_TESTS)
+  if(NOT CUWHY_HAS_CUDA)
+    message(FATAL_ERROR "The tests need the CUDA toolkit with CUPTI. Install it, or set CUDA_HOME.")
+  endif()
   enable_testing()
   add_subdirectory(tests)
 endif()

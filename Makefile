@@ -3,7 +3,7 @@ BUILD ?= build
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 
-.PHONY: all demo test lint format clean
+.PHONY: all demo package test lint format clean
 
 # $(call configure,PACKAGE GROUPS,CMAKE FLAGS). A folder that exists keeps its generator.
 define configure
@@ -17,6 +17,9 @@ all:
 
 demo: all
 	@scripts/demo $(BUILD)
+
+package: all
+	@cmake --build $(BUILD) --target package
 
 test:
 	$(call configure,build test,-DCUWHY_TESTS=ON)

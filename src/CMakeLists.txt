@@ -16,6 +16,17 @@ cuwhy_layer(investigate USES explain import sass store LINKS ${CMAKE_DL_LIBS})
 cuwhy_embed(cuwhy_investigate repro_source ${CMAKE_CURRENT_SOURCE_DIR}/investigate/repro/repro.cu)
 cuwhy_embed(cuwhy_investigate repro_makefile ${CMAKE_CURRENT_SOURCE_DIR}/investigate/repro/Makefile)
 
+cuwhy_layer(cli TYPE EXECUTABLE USES investigate report LINKS CLI11::CLI11)
+set_target_properties(cuwhy_cli PROPERTIES OUTPUT_NAME cuwhy RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+target_compile_definitions(cuwhy_cli PRIVATE CUWHY_VERSION="${PROJECT_VERSION}")
+target_link_options(cuwhy_cli PRIVATE -static-libstdc++ -static-libgcc)
+set_target_properties(cuwhy_cli PROPERTIES BUILD_RPATH $ORIGIN/../lib)
+
+if(NOT CUWHY_HAS_CUDA)
+  target_compile_definitions(cuwhy_sass PRIVATE CUWHY_WITHOUT_CUDA)
+  return()
+endif()
+
 cuwhy_layer(probe TYPE MODULE USES wire LINKS dep::cuda_headers Threads::Threads ${CMAKE_DL_LIBS} rt)
 set_target_properties(cuwhy_probe PROPERTIES
   CXX_VISIBILITY_PRESET hidden LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
@@ -27,9 +38,4 @@ cuwhy_layer(replay TYPE EXECUTABLE USES base wire LINKS dep::cuda_headers nlohma
 set_target_properties(cuwhy_replay PROPERTIES OUTPUT_NAME cuwhy-replay RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 target_link_options(cuwhy_replay PRIVATE -static-libstdc++ -static-libgcc)
 
-cuwhy_layer(cli TYPE EXECUTABLE USES investigate report LINKS CLI11::CLI11)
-set_target_properties(cuwhy_cli PROPERTIES OUTPUT_NAME cuwhy RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-target_compile_definitions(cuwhy_cli PRIVATE CUWHY_VERSION="${PROJECT_VERSION}")
-target_link_options(cuwhy_cli PRIVATE -static-libstdc++ -static-libgcc)
-set_target_properties(cuwhy_cli PROPERTIES BUILD_RPATH $ORIGIN/../lib)
 add_dependencies(cuwhy_cli cuwhy_probe cuwhy_replay)

@@ -29,5 +29,6 @@ Action define_capture(CLI::App& options, const Trailing& trailing);
 Action define_replay(CLI::App& options, const Trailing& trailing);
 Action define_repro(CLI::App& options, const Trailing& trailing);
 Action define_doctor(CLI::App& options, const Trailing& trailing);
+Action define_manual(CLI::App& options, const Trailing& trailing);
 
 }  // namespace cuwhy::cli

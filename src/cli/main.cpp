@@ -23,6 +23,7 @@ constexpr std::array kCommands{
     Command{"replay", "Run a capsule again, optionally with other code, shape or placement", define_replay},
     Command{"repro", "Write a capsule out as a standalone reproducer, for a bug report", define_repro},
     Command{"doctor", "Say what works on this machine, and how to get the rest", define_doctor},
+    Command{"manual", "Print the man page, or a shell's completion script", define_manual},
 };
 
 int dispatch(std::vector<std::string> words) {

@@ -27,6 +27,9 @@ bool is_there(const fs::path& path) {
   return fs::exists(path, ignored);
 }
 
+// Installed, or in the build folder.
+fs::path own_libraries() { return own_prefix() / (is_there(own_prefix() / "lib/cuwhy") ? "lib/cuwhy" : "lib"); }
+
 // In reverse order, so that the highest version comes first.
 void add_matches(const std::string& pattern, std::vector<fs::path>& paths) {
   glob_t matches{};
@@ -53,9 +56,9 @@ std::vector<fs::path> library_folders() {
 
 fs::path find_probe() {
   const std::string given = variable("CUWHY_PROBE");
-  const fs::path probe = given.empty() ? own_prefix() / "lib" / "libcuwhy_probe.so" : fs::path(given);
+  const fs::path probe = given.empty() ? own_libraries() / "libcuwhy_probe.so" : fs::path(given);
   if (!is_there(probe)) {
-    fail("the probe {} is missing. Keep cuwhy's bin and lib folders side by side, or set CUWHY_PROBE", probe.string());
+    fail("the probe {} is missing. Keep cuwhy's bin and lib folders side by side, or set CUWHY_PROBE. A cuwhy that was built without the CUDA toolkit has none", probe.string());
   }
   return fs::absolute(probe);
 }
@@ -77,7 +80,8 @@ std::vector<fs::path> toolkit_roots() {
   roots.emplace_back("/usr/local/cuda");
   add_matches("/usr/local/cuda-*", roots);
   roots.emplace_back("/opt/cuda");
-  // NVIDIA's Python packages, of the interpreter that is first in PATH.
+  // NVIDIA's Python packages: those that pip installed with cuwhy, and those of the interpreter that is first in PATH.
+  add_matches(own_prefix() / "lib/python3*/*-packages/nvidia/cu*", roots);
   if (const fs::path python = find_in_path("python3"); !python.empty()) {
     add_matches(python.parent_path().parent_path() / "lib/python3*/*-packages/nvidia/cu*", roots);
   }

@@ -1,6 +1,8 @@
 #include "sass/occupancy.h"
 
+#ifndef CUWHY_WITHOUT_CUDA
 #include <cuda_occupancy.h>
+#endif
 
 #include <algorithm>
 #include <array>
@@ -49,6 +51,16 @@ model::Device device_of_arch(int sm) {
           .shared_reserved_per_block = reserved};
 }
 
+}  // namespace
+
+#ifdef CUWHY_WITHOUT_CUDA
+
+std::optional<model::Occupancy> occupancy(const model::Device& /*device*/, const model::Shape& /*shape*/) { return {}; }
+
+#else
+
+namespace {
+
 // Where several limits meet, the hardware's own is named: lowering the others would gain nothing.
 const char* limiter_of(unsigned factors) {
   if ((factors & OCC_LIMIT_WARPS) != 0) return "warps";
@@ -94,6 +106,8 @@ std::optional<model::Occupancy> occupancy(const model::Device& device, const mod
                           static_cast<uint32_t>(device.threads_per_multiprocessor / kWarp),
                           limiter_of(result.limitingFactors)};
 }
+
+#endif
 
 std::optional<model::Occupancy> occupancy(const model::KernelCode& code) {
   const long sm = code.arch.starts_with("sm_") ? std::strtol(code.arch.c_str() + 3, nullptr, 10) : 0;

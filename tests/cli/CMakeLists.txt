@@ -21,5 +21,6 @@ solver_build(new.cubin -cubin -arch=sm_90 -DAFTER=1)
 
 add_custom_target(cli_binaries DEPENDS ${outputs})
 add_dependencies(cli_tests cli_binaries)
+target_compile_definitions(cli_tests PRIVATE CUWHY_CMAKE="${CMAKE_COMMAND}" CUWHY_BUILD_DIR="${PROJECT_BINARY_DIR}")
 target_compile_definitions(cli_tests PRIVATE CUWHY_NVCC="${CUWHY_NVCC}" CUWHY_SOLVER_BUILDS="${built}"
                                              CUWHY_NVDISASM="$<$<BOOL:${CUWHY_NVDISASM}>:${CUWHY_NVDISASM}>")

@@ -1,0 +1,37 @@
+# cuwhy finds its parts relative to itself, so the installed tree can be moved.
+set(private lib/cuwhy)
+install(TARGETS cuwhy_cli RUNTIME DESTINATION bin)
+set_target_properties(cuwhy_cli PROPERTIES INSTALL_RPATH $ORIGIN/../${private})
+if(CUWHY_HAS_CUDA)
+  install(TARGETS cuwhy_probe cuwhy_replay LIBRARY DESTINATION ${private} RUNTIME DESTINATION ${private})
+endif()
+if(NOT CUWHY_simdjson_LIBRARY MATCHES "\\.a$")
+  # Under the name that the loader asks for, since a wheel holds no links.
+  file(READ_SYMLINK ${CUWHY_simdjson_LIBRARY} soname)
+  get_filename_component(soname ${soname} NAME)
+  string(REGEX MATCH "^.*\\.so\\.[0-9]+" soname ${soname})
+  file(REAL_PATH ${CUWHY_simdjson_LIBRARY} library)
+  install(FILES ${library} DESTINATION ${private} RENAME ${soname})
+endif()
+
+# cuwhy writes these itself, from the definitions behind --help.
+set(manuals man:man/man1/cuwhy.1 bash:bash-completion/completions/cuwhy zsh:zsh/site-functions/_cuwhy
+            fish:fish/vendor_completions.d/cuwhy.fish)
+foreach(manual IN LISTS manuals)
+  string(REGEX MATCH "(.*):(.*)/(.*)" matched ${manual})
+  set(written ${PROJECT_BINARY_DIR}/generated/${CMAKE_MATCH_3})
+  add_custom_command(OUTPUT ${written} COMMAND cuwhy_cli manual ${CMAKE_MATCH_1} -o ${written} DEPENDS cuwhy_cli VERBATIM)
+  install(FILES ${written} DESTINATION share/${CMAKE_MATCH_2})
+  list(APPEND written_manuals ${written})
+endforeach()
+add_custom_target(manuals ALL DEPENDS ${written_manuals})
+install(FILES LICENSE README.md DESTINATION share/doc/cuwhy)
+install(DIRECTORY docs DESTINATION share/doc/cuwhy)
+
+set(CPACK_GENERATOR TGZ DEB)
+set(CPACK_PACKAGE_FILE_NAME cuwhy-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
+set(CPACK_PACKAGE_CONTACT "The cuwhy project")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+include(CPack)
