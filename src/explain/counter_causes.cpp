@@ -26,7 +26,8 @@ class CounterRules {
   MaybeCause placement() const {
     // The bus is tens of times slower than the GPU's memory, so a small part of the traffic is enough.
     const double extra = slow().remote_sectors - fast().remote_sectors;
-    if (!(growth(&CounterReadings::remote_sectors) > 2 && extra > 1000) || extra < 0.02 * slow().l2_sectors) return {};
+    const bool grew = growth(&CounterReadings::remote_sectors) > 2 && extra > 1000;
+    if (!grew || extra < 0.02 * slow().l2_sectors) return {};
     return CounterCause{
         .cause = "memory.placement",
         .summary = slower_ ? "reaches host or peer memory over the bus" : "no longer reaches memory over the bus",
@@ -46,7 +47,8 @@ class CounterRules {
   // A pipe that is busier although the kernel takes longer has gained work.
   MaybeCause precision() const {
     const bool by_pipe = slow().double_pipe >= 3 && growth(&CounterReadings::double_pipe) > 4;
-    if (!by_pipe && !(slow().double_operations >= 5 && growth(&CounterReadings::double_operations) > 4)) return {};
+    const bool by_count = slow().double_operations >= 5 && growth(&CounterReadings::double_operations) > 4;
+    if (!by_pipe && !by_count) return {};
     return CounterCause{
         .cause = "code.precision",
         .summary = fmt::format("computes {} in double precision", more()),
@@ -56,7 +58,8 @@ class CounterRules {
   }
 
   MaybeCause tensor_cores() const {
-    if (!(fast().tensor_pipe > 5 && slow().tensor_pipe < 0.01)) return {};
+    const bool lost = fast().tensor_pipe > 5 && slow().tensor_pipe < 0.01;
+    if (!lost) return {};
     return CounterCause{.cause = "code.math",
                         .summary = slower_ ? "no longer uses the tensor cores" : "now uses the tensor cores",
                         .details = {percents("Use of the tensor pipe", &CounterReadings::tensor_pipe)},
@@ -74,7 +77,8 @@ class CounterRules {
   // Atomics on a few addresses queue at the few slices of L2 that hold those.
   MaybeCause contention() const {
     const auto imbalance = [](const CounterReadings& side) { return side.busiest_atomics / side.mean_atomics; };
-    if (!(slow().busiest_atomics > 30 && imbalance(slow()) > 3 * imbalance(fast()))) return {};
+    const bool crowded = slow().busiest_atomics > 30 && imbalance(slow()) > 3 * imbalance(fast());
+    if (!crowded) return {};
     return CounterCause{
         .cause = "data.contention",
         .summary = fmt::format("has atomics that collide {}", more()),
@@ -120,8 +124,7 @@ class CounterRules {
   }
 
   MaybeCause occupancy() const {
-    if (!(std::log(fast().occupancy / slow().occupancy) > 0.7 * size_ && fast().occupancy > 1.2 * slow().occupancy))
-      return {};
+    if (!(std::log(fast().occupancy / slow().occupancy) > std::max(0.7 * size_, 0.2))) return {};
     return CounterCause{.cause = "launch.occupancy",
                         .evidence = model::Evidence::suspected,
                         .summary = fmt::format("has {} resident warps", slower_ ? "fewer" : "more"),

@@ -70,7 +70,10 @@ void temper_findings(const Levelled& levelled, model::Report& report) {
     });
     if (finding.cause == "work.missing-kernel") {
       finding.details[0].resize(finding.details[0].find(" No launch"));
-      finding.details.emplace_back("A profile may not show a launch that was refused: `cuwhy run` does.");
+      finding.details.emplace_back(
+          levelled.depth == model::Depth::host_timeline
+              ? "A trace cannot show whether another kernel's code took it in: `cuwhy run` can."
+              : "These files cannot show a refused launch, or work that moved to the CPU: `cuwhy run` can.");
     }
     if (finding.kernel && levelled.guessed.contains(*finding.kernel)) {
       finding.evidence = model::Evidence::suspected;

@@ -81,7 +81,9 @@ bool job_taken_over(const Comparison& comparison, const KernelGroup& gone) {
     // A library tries kernels out, and drops helpers that a new main kernel does not need.
     if (!library.empty() && library != "PyTorch" && other.library() == library) return true;
     // It may have been fused into a kernel that changed, and runs often enough.
-    const bool changed = other.code == CodeChange::changed || !other.one_to_one();
+    const bool changed = other.code == CodeChange::changed || !other.one_to_one() ||
+                         (other.code == CodeChange::unknown && (other.before().name != other.after().name ||
+                                                                other.before().shape() != other.after().shape()));
     const bool often = other.cost[kAfter].count * 4 >= gone.cost[kBefore].count || other.cost[kAfter].time > time / 20;
     return (changed && often) || (other.moved && growth > time / 10);
   });

@@ -34,10 +34,9 @@ size_t value_end(std::string_view text, size_t at) {
 
 bool JsonBatches::add(std::string_view piece) {
   if (state_ == State::done) return found_events_;
-  buffer_.resize(std::max(buffer_.size(), size_ + piece.size() + 1 + kJsonPadding));
-  size_ += piece.copy(buffer_.data() + size_, piece.size());
+  buffer_ += piece;
   // Waiting for twice as much keeps the time linear in a large value.
-  if (size_ >= std::max(batch_bytes_, 2 * stuck_at_)) advance();
+  if (buffer_.size() >= std::max(batch_bytes_, 2 * stuck_at_)) advance();
   return state_ != State::done || found_events_;
 }
 
@@ -52,13 +51,10 @@ void JsonBatches::advance() {
       moved = scan_batch();
     }
   }
-  // One byte stays before the rest, for the bracket that opens a batch.
-  const size_t used = at_ > 0 ? at_ - 1 : 0;
-  std::copy(buffer_.begin() + used, buffer_.begin() + size_, buffer_.begin());
-  offset_ += used;
-  at_ -= used;
-  stuck_at_ = size_ -= used;
-  if (state_ != State::done && size_ > kLargestJsonValue)
+  buffer_.erase(0, at_);
+  offset_ += std::exchange(at_, 0);
+  stuck_at_ = buffer_.size();
+  if (state_ != State::done && buffer_.size() > kLargestJsonValue)
     fail("the value at byte {} is past the limit of {}", with_commas(offset_), byte_size(kLargestJsonValue));
 }
 
@@ -132,13 +128,7 @@ bool JsonBatches::scan_batch() {
 }
 
 bool JsonBatches::offer(size_t start, size_t end) {
-  const char before = std::exchange(buffer_[start - 1], '[');
-  const char after = std::exchange(buffer_[end], ']');
-  const char further = std::exchange(buffer_[end + 1], ' ');
-  const bool taken = taker_.take_events({buffer_.data() + start - 1, end - start + 2});
-  buffer_[start - 1] = before;
-  buffer_[end] = after;
-  buffer_[end + 1] = further;
+  const bool taken = taker_.take_events(text().substr(start, end - start));
   if (taken) at_ = end;
   return taken;
 }

@@ -7,16 +7,14 @@
 
 namespace cuwhy::import::traces {
 
-// After each document, this many more bytes may be read.
-constexpr size_t kJsonPadding = 128;
 // Of one event, or of one other member of the trace.
 constexpr size_t kLargestJsonValue = 256 << 20;
 
 class JsonTaker {
  public:
   virtual ~JsonTaker() = default;
-  // An array of some events. It must take all, or take none and return false.
-  virtual bool take_events(std::string_view array) = 0;
+  // Some events, with commas between them. It must take all, or take none and return false.
+  virtual bool take_events(std::string_view events) = 0;
   virtual void take_member(std::string_view key, std::string_view value) = 0;
 };
 
@@ -41,14 +39,14 @@ class JsonBatches {
   bool scan_batch();
   bool offer(size_t start, size_t end);
   size_t skip_filler(size_t at) const;
-  std::string_view text() const { return {buffer_.data(), size_}; }
+  std::string_view text() const { return buffer_; }
 
   JsonTaker& taker_;
   size_t batch_bytes_;
-  std::string buffer_;        // text() and the padding
-  size_t size_ = 0, at_ = 0;  // all before `at_` is used up
-  size_t stuck_at_ = 0;       // how much was left when nothing more could be done
-  uint64_t offset_ = 0;       // of the buffer in the file
+  std::string buffer_;
+  size_t at_ = 0;        // all before it is used up
+  size_t stuck_at_ = 0;  // how much was left when nothing more could be done
+  uint64_t offset_ = 0;  // of the buffer in the file
   State state_ = State::start;
   bool bare_array_ = false, found_events_ = false;
 };

@@ -58,9 +58,9 @@ model::Device device_described(JsonFields& fields) {
 
 class PytorchTrace : public JsonTaker {
  public:
-  bool take_events(std::string_view array) override {
+  bool take_events(std::string_view text) override {
     throw_if_interrupted();
-    const std::vector<TraceEvent>* events = parser_.parse(array);
+    const std::vector<TraceEvent>* events = parser_.parse(text);
     if (events == nullptr) return false;
     for (const TraceEvent& event : *events) add(event);
     known_events_ += events->size();

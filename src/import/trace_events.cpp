@@ -1,6 +1,5 @@
 #include "import/trace_events.h"
 
-#define SIMDJSON_CHECK_EOF 1
 #include <simdjson.h>
 
 #include <algorithm>
@@ -8,13 +7,11 @@
 #include <cmath>
 
 #include "base/text.h"
-#include "import/json_batches.h"
 
 namespace cuwhy::import::traces {
 namespace {
 
 namespace json = simdjson::ondemand;
-static_assert(simdjson::SIMDJSON_PADDING <= kJsonPadding);
 
 // The names before 2022 have capitals.
 Category category_of(std::string_view name) {
@@ -63,19 +60,20 @@ int64_t integer_of(json::value& value) {
 // From microseconds. A double would lose the nanoseconds of a time since 1970.
 std::optional<model::Ns> nanoseconds_of(std::string_view token) {
   constexpr int64_t kMostMicroseconds = INT64_MAX / 4000;
-  const char* end = token.data() + token.size();
+  const char* end = token.end();
   int64_t whole = 0;
-  auto [at, error] = std::from_chars(token.data(), end, whole);
+  auto [at, error] = std::from_chars(token.begin(), end, whole);
   if (error != std::errc() || token.front() == '-' || whole > kMostMicroseconds) return std::nullopt;
   model::Ns time = whole * 1000;
   if (at != end && *at == '.') {
     int64_t fraction = 0;  // in tenths of a nanosecond
-    for (int64_t unit = 1000; ++at != end && *at >= '0' && *at <= '9'; unit /= 10) fraction += unit * (*at - '0');
+    ++at;
+    for (int64_t unit = 1000; at != end && *at >= '0' && *at <= '9'; ++at, unit /= 10) fraction += unit * (*at - '0');
     time += (fraction + 5) / 10;
   }
   if (at == end) return time;
   double number = 0;
-  if (std::from_chars(token.data(), end, number).ptr != end || !(number <= kMostMicroseconds)) return std::nullopt;
+  if (std::from_chars(token.begin(), end, number).ptr != end || !(number <= kMostMicroseconds)) return std::nullopt;
   return std::llround(number * 1000);
 }
 
@@ -147,48 +145,64 @@ bool read_event(json::value& object, TraceEvent& event) {
 
 }  // namespace
 
+// simdjson's on-demand parser runs off the end of a document whose brackets do not balance. So the document ends in
+// tokens at which every step of it fails, and it is whole only if they are what follows its array.
+class ObjectList {
+ public:
+  // Calls visit(object) for each in a list with commas. Returns whether all calls returned true, and the list is sound.
+  template <class Visit>
+  bool each(std::string_view list, Visit visit) {
+    constexpr std::string_view kFence = "::::::::";
+    text_.assign("[").append(list).append("]").append(kFence);
+    const size_t size = text_.size();
+    text_.append(simdjson::SIMDJSON_PADDING, ' ');
+    json::document document;
+    json::value root;
+    if (parser_.iterate(text_.data(), size, text_.size()).get(document) != simdjson::SUCCESS ||
+        document.get_value().get(root) != simdjson::SUCCESS) {
+      return false;
+    }
+    for (auto next : root.get_array()) {
+      if (json::value object; next.get(object) != simdjson::SUCCESS || !visit(object)) return false;
+    }
+    const char* rest = nullptr;
+    return document.current_location().get(rest) == simdjson::SUCCESS && rest == &text_[size - kFence.size()];
+  }
+
+ private:
+  json::parser parser_;
+  std::string text_;
+};
+
 struct EventParser::State {
-  json::parser parser;
+  ObjectList objects;
   std::vector<TraceEvent> events;
 };
 
 EventParser::EventParser() : state_(std::make_unique<State>()) {}
 EventParser::~EventParser() = default;
 
-const std::vector<TraceEvent>* EventParser::parse(std::string_view array) {
+const std::vector<TraceEvent>* EventParser::parse(std::string_view text) {
   std::vector<TraceEvent>& events = state_->events;
   events.clear();
-  json::document document;
-  json::array values;
-  if (state_->parser.iterate(array, array.size() + kJsonPadding).get(document) != simdjson::SUCCESS ||
-      document.get_array().get(values) != simdjson::SUCCESS) {
-    return nullptr;
-  }
-  for (auto next : values) {
-    json::value object;
-    if (next.get(object) != simdjson::SUCCESS || !read_event(object, events.emplace_back())) return nullptr;
+  const bool sound = state_->objects.each(text, [&](json::value& object) {
+    if (!read_event(object, events.emplace_back())) return false;
     if (events.back().category == Category::other) events.pop_back();
-  }
-  return document.current_location().error() == simdjson::OUT_OF_BOUNDS ? &events : nullptr;
+    return true;
+  });
+  return sound ? &events : nullptr;
 }
 
 std::vector<JsonFields> json_objects(std::string_view text) {
-  const simdjson::padded_string padded(text.starts_with('[') ? std::string(text) : "[" + std::string(text) + "]");
-  json::parser parser;
-  json::document document;
-  json::array values;
-  if (parser.iterate(padded).get(document) != simdjson::SUCCESS ||
-      document.get_array().get(values) != simdjson::SUCCESS)
-    return {};
   std::vector<JsonFields> objects;
-  for (auto next : values) {
+  const auto read = [&](json::value& object) {
     JsonFields& fields = objects.emplace_back();
-    const auto keep = [&](std::string_view key, json::value& value) {
+    return each_field(object, [&](std::string_view key, json::value& value) {
       fields[std::string(key)] = text_of(value);
       return true;
-    };
-    if (json::value object; next.get(object) != simdjson::SUCCESS || !each_field(object, keep)) return {};
-  }
+    });
+  };
+  if (!ObjectList().each(text.starts_with('[') ? text.substr(1, text.size() - 2) : text, read)) objects.clear();
   return objects;
 }
 

@@ -28,8 +28,8 @@ class EventParser {
   EventParser();
   ~EventParser();
 
-  // The events of a known category in a padded JSON array, or null if it is not one whole array of objects.
-  const std::vector<TraceEvent>* parse(std::string_view array);
+  // Those of a known category among events with commas between them. Null unless all are whole objects.
+  const std::vector<TraceEvent>* parse(std::string_view text);
 
  private:
   struct State;

@@ -26,7 +26,7 @@ void lay_end_to_end(const std::vector<OpTotal>& totals, Run& run) {
   run.repeats.clear();
   Ns now = 0;
   for (const OpTotal& total : totals) {
-    if (!(total.time >= 0 && now + total.time <= kLongestProfile)) fail("the times of its operations are out of range");
+    if (total.time < 0 || now + total.time > kLongestProfile) fail("the times of its operations are out of range");
     const Ns end = now + std::llround(total.time);
     run.ops.push_back({now, end, static_cast<uint64_t>(std::min(total.bytes, 1e18)), total.type});
     run.repeats.push_back(total.count);

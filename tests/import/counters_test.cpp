@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include <cmath>
+#include <numbers>
 
 #include "explain/counter_causes.h"
 
@@ -35,8 +35,8 @@ std::string counter_cause(const CounterValues& slower, CodeChange code = CodeCha
     const auto causes = explain::counter_causes(pair, slowdown, code);
     return causes.empty() ? "none" : causes[0].cause;
   };
-  std::string cause = lead({counters_with({}), counters_with(slower)}, std::log(2));
-  EXPECT_EQ(lead({counters_with(slower), counters_with({})}, -std::log(2)), cause);
+  std::string cause = lead({counters_with({}), counters_with(slower)}, std::numbers::ln2);
+  EXPECT_EQ(lead({counters_with(slower), counters_with({})}, -std::numbers::ln2), cause);
   return cause;
 }
 
@@ -73,7 +73,7 @@ TEST(Counters, BlameNoTrifleAndNothingThatOneSideLacks) {
 
 TEST(Counters, SuspectSkippedWorkOnlyIfBranchesFallToo) {
   const auto skipped = [](const CounterValues& faster) {
-    return explain::skipped_work({counters_with({}), counters_with(faster)}, -std::log(2)).has_value();
+    return explain::skipped_work({counters_with({}), counters_with(faster)}, -std::numbers::ln2).has_value();
   };
   EXPECT_TRUE(skipped({{"smsp__inst_executed.sum", 5e6}, {"smsp__inst_executed_op_branch.sum", 5e5}}));
   EXPECT_FALSE(skipped({{"smsp__inst_executed.sum", 5e6}}));

@@ -68,6 +68,8 @@ TEST_F(Levelling, TellsFewerStepsFromAMissingKernel) {
   put("fewer", nvprof_summary({{"solve()", 50, 50}, {"sum()", 50, 40}}));
   put("fewer and slower", nvprof_summary({{"solve()", 50, 100}, {"sum()", 50, 80}}));
   EXPECT_EQ(answer("before", "dropped"), "different-work work.missing-kernel measured");
+  put("fused", nvprof_summary({{"solve(float*)", 100, 50}, {"report()", 1, 3000}}));
+  EXPECT_EQ(answer("before", "fused"), "faster launch.count measured");
   EXPECT_EQ(answer("before", "fewer"), "faster launch.count measured");
   EXPECT_EQ(answer("before", "fewer and slower"), "inconclusive");
 }
