@@ -2,8 +2,8 @@
 """Times `cuwhy show` on large PyTorch traces, beside Python's json.load of the same files.
 
 The traces are generated in the layout that torch.profiler writes: operators with their shapes, launches, flows and
-kernels. The exit status is 1 if a target is missed, or if cuwhy's count of launches is wrong. Times are medians with a
-warm page cache.
+kernels. The exit status is 1 if a target is missed, or if cuwhy's count of launches is wrong. Its times are medians,
+with a warm page cache.
 """
 
 import argparse
@@ -15,6 +15,7 @@ from pathlib import Path
 
 from binaries import Cost, judged, measure
 
+MEGABYTES = (100, 1000)
 KERNELS = 200
 OPERATORS_IN_STEP = 2000
 HOST = '"pid": 7573, "tid": 7573'
@@ -73,27 +74,31 @@ def write_trace(path: Path, megabytes: int) -> int:
     return launches
 
 
-def bench(args: argparse.Namespace, megabytes: int) -> tuple[Cost, Cost]:
-    with tempfile.TemporaryDirectory() as folder:
-        trace, report = Path(folder, "trace.json"), Path(folder, "report.json")
-        launches = write_trace(trace, megabytes)
-        ours = measure([[args.cuwhy, "show", str(trace), "--json", str(report)]], args.repeats)
-        if sum(kernel["calls"] for kernel in json.loads(report.read_text())["runs"][0]["kernels"]) != launches:
-            raise SystemExit(f"cuwhy did not count {launches} launches")
-        # Leaving at once spares Python the time to free what it loaded.
-        load = "import json, os, sys; trace = json.load(open(sys.argv[1])); os._exit(0)"
-        theirs = measure([[sys.executable, "-c", load, str(trace)]], args.repeats)
-    print(f"{megabytes} MB, {launches} launches: cuwhy {ours}; json.load {theirs}", flush=True)
-    return ours, theirs
+def show(cuwhy: str, trace: Path, launches: int) -> Cost:
+    report = trace.with_suffix(".report")
+    cost = measure([[cuwhy, "show", str(trace), "--json", str(report)]], 1)
+    if sum(kernel["calls"] for kernel in json.loads(report.read_text())["runs"][0]["kernels"]) != launches:
+        raise SystemExit(f"cuwhy did not count {launches} launches")
+    return cost
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cuwhy", default="build/bin/cuwhy")
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=9, help="of cuwhy; json.load runs once")
     args = parser.parse_args()
-    small, _ = bench(args, 100)
-    large, python = bench(args, 1000)
+    with tempfile.TemporaryDirectory() as folder:
+        traces = [Path(folder, f"{size}.json") for size in MEGABYTES]
+        launches = [write_trace(trace, size) for trace, size in zip(traces, MEGABYTES, strict=True)]
+        # The sizes take turns, so that the machine's drift meets both alike.
+        rounds = [[show(args.cuwhy, *each) for each in zip(traces, launches, strict=True)] for _ in range(args.repeats)]
+        small, large = (sorted(costs)[len(costs) // 2] for costs in zip(*rounds, strict=True))
+        # Leaving at once spares Python the time to free what it loaded.
+        load = "import json, os, sys; trace = json.load(open(sys.argv[1])); os._exit(0)"
+        loads = [measure([[sys.executable, "-c", load, str(trace)]], 1) for trace in traces]
+    for size, count, ours, theirs in zip(MEGABYTES, launches, (small, large), loads, strict=True):
+        print(f"{size} MB, {count} launches: cuwhy {ours}; json.load {theirs}")
+    python = loads[-1]
     speed, memory = python.seconds / large.seconds, large.megabytes / python.megabytes
     growth = large.seconds / small.seconds, large.megabytes / small.megabytes
     results = [
