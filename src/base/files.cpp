@@ -156,8 +156,8 @@ TempDir::TempDir(const char* variable) {
   const fs::path parent = fs::absolute(root != nullptr && *root != 0 ? root : "/tmp");
   std::string name = parent / "cuwhy-XXXXXX";
   if (::mkdtemp(name.data()) == nullptr) {
-    fail("cannot make a temporary folder in {}: {}. Set {} to a writable folder", parent.string(),
-         std::strerror(errno), variable);
+    fail("cannot make a temporary folder in {}: {}. Set {} to a writable folder", parent.string(), std::strerror(errno),
+         variable);
   }
   path_ = name;
 }

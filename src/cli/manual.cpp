@@ -36,8 +36,10 @@ std::string as_roff(std::string_view text) {
 }
 
 std::string man_page(const CLI::App& app) {
-  std::string page = fmt::format(".TH CUWHY 1 \"\" \"cuwhy {}\"\n.SH NAME\ncuwhy \\- {}\n.SH SYNOPSIS\n.B cuwhy\n.I COMMAND\n[\\fIOPTIONS\\fR]\n.SH COMMANDS\n",
-                                 CUWHY_VERSION, app.get_description().substr(app.get_description().find(' ') + 1));
+  std::string page = fmt::format(
+      ".TH CUWHY 1 \"\" \"cuwhy {}\"\n.SH NAME\ncuwhy \\- {}\n.SH SYNOPSIS\n.B cuwhy\n.I "
+      "COMMAND\n[\\fIOPTIONS\\fR]\n.SH COMMANDS\n",
+      CUWHY_VERSION, app.get_description().substr(app.get_description().find(' ') + 1));
   for (const CLI::App* command : commands_of(app)) {
     page += fmt::format(".SS cuwhy {}\n{}.\n", command->get_name(), as_roff(command->get_description()));
     for (const CLI::Option* option : command->get_options()) {
@@ -45,12 +47,15 @@ std::string man_page(const CLI::App& app) {
       std::string title;
       for (const std::string& name : spellings_of(*option)) title += (title.empty() ? "" : ", ") + name;
       const std::string value = option->get_type_name();
-      title = title.empty() ? option->get_name() : takes_value(*option) ? title + " " + value.substr(0, value.find(':')) : title;
+      title = title.empty()          ? option->get_name()
+              : takes_value(*option) ? title + " " + value.substr(0, value.find(':'))
+                                     : title;
       page += fmt::format(".TP\n\\fB{}\\fR\n{}\n", as_roff(title), as_roff(option->get_description()));
     }
     if (!command->get_footer().empty()) page += fmt::format(".PP\n{}\n", as_roff(command->get_footer()));
   }
-  return page + fmt::format(".SH EXIT STATUS\n{}\n.SH SEE ALSO\nThe manual in share/doc/cuwhy.\n", as_roff(app.get_footer()));
+  return page +
+         fmt::format(".SH EXIT STATUS\n{}\n.SH SEE ALSO\nThe manual in share/doc/cuwhy.\n", as_roff(app.get_footer()));
 }
 
 std::string bash_completion(const CLI::App& app) {
@@ -72,11 +77,14 @@ std::string bash_completion(const CLI::App& app) {
   mapfile -t COMPREPLY < <(compgen -W "$words" -- "$word")
 }}
 complete -o default -F _cuwhy cuwhy
-)", cases, names);
+)",
+                     cases, names);
 }
 
 std::string zsh_completion(const CLI::App& app) {
-  const auto quoted = [](std::string_view text) { return escaped(text, {{'\'', "'\\''"}, {'[', "\\["}, {']', "\\]"}, {':', "\\:"}}); };
+  const auto quoted = [](std::string_view text) {
+    return escaped(text, {{'\'', "'\\''"}, {'[', "\\["}, {']', "\\]"}, {':', "\\:"}});
+  };
   std::string names;
   std::string cases;
   for (const CLI::App* command : commands_of(app)) {
@@ -84,23 +92,28 @@ std::string zsh_completion(const CLI::App& app) {
     cases += fmt::format("  {}) _arguments", command->get_name());
     for (const CLI::Option* option : command->get_options()) {
       for (const std::string& name : spellings_of(*option))
-        cases += fmt::format(" \\\n    '*{}[{}]{}'", name, quoted(option->get_description()), takes_value(*option) ? ":value:_files" : "");
+        cases += fmt::format(" \\\n    '*{}[{}]{}'", name, quoted(option->get_description()),
+                             takes_value(*option) ? ":value:_files" : "");
     }
     cases += " '*:file:_files' ;;\n";
   }
-  return fmt::format("#compdef cuwhy\nlocal -a names=(\n{})\nif ((CURRENT == 2)); then\n  _describe command names\n  return\nfi\n"
-                     "shift words\n((CURRENT--))\ncase $words[1] in\n{}esac\n", names, cases);
+  return fmt::format(
+      "#compdef cuwhy\nlocal -a names=(\n{})\nif ((CURRENT == 2)); then\n  _describe command names\n  return\nfi\n"
+      "shift words\n((CURRENT--))\ncase $words[1] in\n{}esac\n",
+      names, cases);
 }
 
 std::string fish_completion(const CLI::App& app) {
   const auto quoted = [](std::string_view text) { return escaped(text, {{'\'', "\\'"}, {'\\', "\\\\"}}); };
   std::string script;
   for (const CLI::App* command : commands_of(app)) {
-    script += fmt::format("complete -c cuwhy -f -n __fish_use_subcommand -a {} -d '{}'\n", command->get_name(), quoted(command->get_description()));
+    script += fmt::format("complete -c cuwhy -f -n __fish_use_subcommand -a {} -d '{}'\n", command->get_name(),
+                          quoted(command->get_description()));
     for (const CLI::Option* option : command->get_options()) {
       for (const std::string& name : option->get_lnames()) {
-        script += fmt::format("complete -c cuwhy -n '__fish_seen_subcommand_from {}' -l {}{} -d '{}'\n", command->get_name(), name,
-                              takes_value(*option) ? " -r" : "", quoted(option->get_description()));
+        script +=
+            fmt::format("complete -c cuwhy -n '__fish_seen_subcommand_from {}' -l {}{} -d '{}'\n", command->get_name(),
+                        name, takes_value(*option) ? " -r" : "", quoted(option->get_description()));
       }
     }
   }

@@ -19,8 +19,8 @@ CodeCause placement_cause(const model::Experiment& experiment) {
                   .next = "keep the buffer on the device, or copy it there once."};
   if (experiment.moved.empty()) return cause;
   const model::MovedBuffer& largest = *std::ranges::max_element(experiment.moved, {}, &model::MovedBuffer::bytes);
-  cause.summary = fmt::format("has a {} buffer in {} memory, not {}", byte_size(largest.bytes),
-                              largest.places[kAfter], largest.places[kBefore]);
+  cause.summary = fmt::format("has a {} buffer in {} memory, not {}", byte_size(largest.bytes), largest.places[kAfter],
+                              largest.places[kBefore]);
   cause.details = {
       fmt::format("It is {}{}.", largest.name,
                   experiment.moved.size() > 1
@@ -65,7 +65,8 @@ void attach_experiments(const model::Experiment& experiment, const Proof& proof,
   finding.cleared = factor_names(cleared);
   if (cleared == 0) return;
   constexpr std::string_view kLead = "Not the cause: ";
-  const auto earlier = std::ranges::find_if(finding.details, [&](const std::string& detail) { return detail.starts_with(kLead); });
+  const auto earlier =
+      std::ranges::find_if(finding.details, [&](const std::string& detail) { return detail.starts_with(kLead); });
   const std::string rest = earlier == finding.details.end() ? "." : ", nor " + earlier->substr(kLead.size());
   if (earlier != finding.details.end()) finding.details.erase(earlier);
   finding.details.push_back(fmt::format("{}its {}{}", kLead, factors_phrase(cleared), rest));

@@ -94,7 +94,8 @@ std::vector<model::CounterRow> counter_rows(const model::Experiment& experiment,
   const model::CounterSet* first = entry_for(experiment.counters, swaps.at(0));
   for (const auto& [name, counter] : first != nullptr ? first->values : model::Counters()) {
     add_row(
-        rows, {counter_label(name), "repeated", contains(name, "_bytes") ? "bytes" : "", name}, swaps, [&, name = name](model::Swap swap) {
+        rows, {counter_label(name), "repeated", contains(name, "_bytes") ? "bytes" : "", name}, swaps,
+        [&, name = name](model::Swap swap) {
           return counter_value(experiment, swap, name)
                      ? std::optional(model::CounterRow::Value{entry_for(experiment.counters, swap)->values.at(name)})
                      : std::nullopt;

@@ -51,8 +51,7 @@ class WorkJudge {
     const std::optional<Gap> gap = largest_gap();
     if (!gap && output_holds(experiment_, launch_)) return judge_equal_outputs();
     if (!same_problem()) {
-      if (!new_code ||
-          (!gap && output_holds(experiment_, launch_ & ~model::kScalars) && scalars_swappable()))
+      if (!new_code || (!gap && output_holds(experiment_, launch_ & ~model::kScalars) && scalars_swappable()))
         return {};
       return {.doubt = "its output differs, but so do its arguments"};
     }
@@ -148,7 +147,8 @@ class WorkJudge {
       const model::Experiment* seen = &other != &group_ ? comparison_.experiment_on(other) : nullptr;
       if (seen == nullptr || (seen->all() & model::kCode) == 0 || output_holds(*seen, seen->other_launch())) continue;
       const auto given = [&](const model::Difference& input) {
-        return seen->touched(input.region) == std::array<uint64_t, 2>{} && agreement_of(*seen, input) != Agreement::rounding;
+        return seen->touched(input.region) == std::array<uint64_t, 2>{} &&
+               agreement_of(*seen, input) != Agreement::rounding;
       };
       if (std::ranges::any_of(seen->inputs, given)) return &other;
     }
@@ -160,7 +160,8 @@ class WorkJudge {
       return fmt::format("the {} side does not fill {} with {}", side_name(gap->side), gap->name, gap->innocent);
     if (const std::string excuse = other_surroundings(); !excuse.empty()) return "its output differs, but " + excuse;
     if (const KernelGroup* reader = new_reader())
-      return fmt::format("its output differs, but {} changed too, and may read it in a new layout", model::short_name(reader->after().name));
+      return fmt::format("its output differs, but {} changed too, and may read it in a new layout",
+                         model::short_name(reader->after().name));
     const bool other_values = std::ranges::any_of(other_->differences, [&](const model::Difference& difference) {
       const auto [fewer, more] = std::ranges::minmax(experiment_.touched(difference.region));
       return difference.differing > more - fewer && agreement_of(experiment_, difference) > Agreement::rounding;

@@ -11,11 +11,14 @@
 namespace cuwhy::explain {
 namespace {
 
-int32_t rank_at(const std::vector<int32_t>& ranks, uint32_t index) { return index < ranks.size() ? ranks[index] : model::kNoRank; }
+int32_t rank_at(const std::vector<int32_t>& ranks, uint32_t index) {
+  return index < ranks.size() ? ranks[index] : model::kNoRank;
+}
 
 bool communicates(const model::Frame& frame) {
   return starts_with_any(file_name(frame.module), {"libmpi", "libopen-pal", "libnccl", "libgloo"}) ||
-         starts_with_any(frame.function, {"MPI_", "PMPI_", "gloo::"}) || contains(frame.file, "torch/distributed/distributed_c10d");
+         starts_with_any(frame.function, {"MPI_", "PMPI_", "gloo::"}) ||
+         contains(frame.file, "torch/distributed/distributed_c10d");
 }
 
 // A rank waits while it is in a collective, on the GPU or on the host, and its GPU has nothing else to do.
@@ -28,15 +31,18 @@ std::map<int32_t, double> waiting_times(const model::Run& run) {
     (collective_type[op.type] ? collective : busy)[rank_at(run.stream_ranks, op.stream)].push_back({op.start, op.end});
   std::vector<bool> collective_stack(run.stacks.size());
   for (size_t i = 0; i < collective_stack.size(); ++i)
-    collective_stack[i] = std::ranges::any_of(run.stacks[i], [&](uint32_t frame) { return communicates(run.frames[frame]); });
+    collective_stack[i] =
+        std::ranges::any_of(run.stacks[i], [&](uint32_t frame) { return communicates(run.frames[frame]); });
   for (const model::Sample& sample : run.samples) {
     if (sample.stack != model::kNone && collective_stack[sample.stack])
       collective[rank_at(run.thread_ranks, sample.thread)].push_back({sample.time - sample.weight, sample.time});
   }
   std::map<int32_t, double> times;
   for (const model::Rank& rank : run.ranks) {
-    times[rank.number] = model::Windows(collective[rank.number]).without(model::Windows(busy[rank.number]))
-                             .within(model::Windows(run.windows)).overlap(rank.start, rank.end);
+    times[rank.number] = model::Windows(collective[rank.number])
+                             .without(model::Windows(busy[rank.number]))
+                             .within(model::Windows(run.windows))
+                             .overlap(rank.start, rank.end);
   }
   return times;
 }
@@ -50,7 +56,8 @@ void keep_rank(model::Run& run, int32_t rank) {
   run.calls.resize(kept);
   std::erase_if(run.ops, [&](const model::Op& op) { return rank_at(run.stream_ranks, op.stream) != rank; });
   for (model::Op& op : run.ops) op.call = op.call != model::kNone ? new_index[op.call] : model::kNone;
-  std::erase_if(run.samples, [&](const model::Sample& sample) { return rank_at(run.thread_ranks, sample.thread) != rank; });
+  std::erase_if(run.samples,
+                [&](const model::Sample& sample) { return rank_at(run.thread_ranks, sample.thread) != rank; });
 }
 
 size_t ranks_of(const model::Side& side) { return side.detail() != nullptr ? side.detail()->ranks.size() : 0; }
@@ -95,24 +102,31 @@ std::vector<std::string> rank_notes(const model::Recording& recording, const mod
   for (const model::Side& side : recording.sides) {
     const model::Run* run = side.detail();
     if (run == nullptr || run->ranks.empty() || run->ranks.size() >= run->expected_ranks || !notes.empty()) continue;
-    notes.push_back(fmt::format("Only {} of {} ranks were seen to use CUDA. Other nodes need cuwhy's environment, and CUWHY_SHARED_DIR on a file system that all share.",
-                                run->ranks.size(), run->expected_ranks));
+    notes.push_back(
+        fmt::format("Only {} of {} ranks were seen to use CUDA. Other nodes need cuwhy's environment, and "
+                    "CUWHY_SHARED_DIR on a file system that all share.",
+                    run->ranks.size(), run->expected_ranks));
   }
   if (report.ranks.empty()) {
     const std::array counts{ranks_of(recording.sides[0]), ranks_of(recording.sides[1])};
     if (std::ranges::max(counts) > 1)
-      notes.push_back(fmt::format("The sides have other ranks, {}, so each side's are added up.", count_change(counts[0], counts[1])));
+      notes.push_back(fmt::format("The sides have other ranks, {}, so each side's are added up.",
+                                  count_change(counts[0], counts[1])));
     return notes;
   }
   const model::RankRow& slowest = *std::ranges::find(report.ranks, *report.slowest_rank, &model::RankRow::rank);
   std::array<double, 2> others{};
   for (const model::RankRow& row : report.ranks) {
-    for (const size_t side : {0, 1}) others[side] += &row != &slowest ? row.waiting[side] / (report.ranks.size() - 1) : 0;
+    for (const size_t side : {0, 1})
+      others[side] += &row != &slowest ? row.waiting[side] / (report.ranks.size() - 1) : 0;
   }
   const bool explained = report.work != model::Work::different && report.unexplained;
-  notes.push_back(fmt::format("Rank {} is the slowest of {}{}. With tracing on, it works for {} and waits in collectives for {}; the others wait for {}.",
-                              slowest.rank, report.ranks.size(), explained ? ", and the findings are its own" : "", time_change(slowest.work[0], slowest.work[1]),
-                              time_change(slowest.waiting[0], slowest.waiting[1]), time_change(others[0], others[1])));
+  notes.push_back(
+      fmt::format("Rank {} is the slowest of {}{}. With tracing on, it works for {} and waits in collectives for {}; "
+                  "the others wait for {}.",
+                  slowest.rank, report.ranks.size(), explained ? ", and the findings are its own" : "",
+                  time_change(slowest.work[0], slowest.work[1]), time_change(slowest.waiting[0], slowest.waiting[1]),
+                  time_change(others[0], others[1])));
   return notes;
 }
 

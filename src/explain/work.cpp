@@ -158,7 +158,8 @@ bool needs_checking(const Comparison& comparison, const KernelGroup& group, doub
   // Nor does the time of one that entered or left a graph, where it is traced in another way.
   const bool regraphed = group.one_to_one() && spread(group.before().in_graphs, group.after().in_graphs) >= kOtherCount;
   const bool other_time =
-      group.moved && !regraphed && !model::is_collective(group.costliest().name) && spread(1, group.ratio.estimate) > 1 + threshold &&
+      group.moved && !regraphed && !model::is_collective(group.costliest().name) &&
+      spread(1, group.ratio.estimate) > 1 + threshold &&
       std::abs(group.cost[kAfter].time - group.cost[kBefore].time) > threshold * comparison.before.span;
   return !group.unchanged() || group.code == CodeChange::unknown || other_time;
 }

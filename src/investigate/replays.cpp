@@ -45,7 +45,8 @@ void drop_dependants(const ReplayStep& failed, const std::string& reason, std::v
   if (reason == wire::kNoPermission) std::erase_if(steps, reads_counters);
   if (failed.name != wire::kTryStep) return;
   std::erase_if(steps, [&](ReplayStep& step) {
-    const bool on_plain = failed.swaps[0] == 0 && (step.name == wire::kWritesStep || step.name == wire::kScalarsStep || step.name == wire::kNudgeStep);
+    const bool on_plain = failed.swaps[0] == 0 && (step.name == wire::kWritesStep || step.name == wire::kScalarsStep ||
+                                                   step.name == wire::kNudgeStep);
     return (std::erase(step.swaps, failed.swaps[0]) > 0 && step.swaps.empty()) || on_plain;
   });
 }

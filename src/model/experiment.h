@@ -117,7 +117,7 @@ struct Experiment {
   std::vector<Trial> trials;
   std::vector<Timing> timings;
   bool inputs_compared = false, writes_found = false;
-  bool scalars_idle = false;  // either side writes as much with the other's scalars
+  bool scalars_idle = false;       // either side writes as much with the other's scalars
   std::vector<Difference> inputs;  // between the two sides' memory before their launches
   std::vector<Writes> writes;
   std::vector<Difference> nudged;  // how the before side's output moves when its input moves by one last place

@@ -26,7 +26,7 @@ struct CounterRow {
   std::string name;
   std::string kind;           // "exact", "repeated" or "sampled"
   std::string unit;           // "bytes", "percent", or empty for a count
-  std::string metric;  // NVIDIA's name, for a hardware counter
+  std::string metric;         // NVIDIA's name, for a hardware counter
   std::vector<Value> values;  // before and after; for a plain replay, one
 };
 

@@ -14,8 +14,8 @@ namespace {
 
 void perform_step(Stage& stage, const std::string& step, const Put& put) {
   static const std::map<std::string_view, void (*)(Stage&, const Swaps&, const Put&)> kSteps{
-      {wire::kTryStep, try_swap},           {wire::kTimeStep, time_swaps},     {wire::kInputsStep, compare_inputs},
-      {wire::kWritesStep, find_writes},     {wire::kNudgeStep, nudge_input},   {wire::kCountStep, count_instructions},
+      {wire::kTryStep, try_swap},           {wire::kTimeStep, time_swaps},      {wire::kInputsStep, compare_inputs},
+      {wire::kWritesStep, find_writes},     {wire::kNudgeStep, nudge_input},    {wire::kCountStep, count_instructions},
       {wire::kCountersStep, read_counters}, {wire::kStallsStep, sample_stalls}, {wire::kScalarsStep, probe_scalars}};
   const std::vector<std::string_view> parts = split(step, ':');
   Swaps swaps;

@@ -132,7 +132,9 @@ Json json_of(const model::KernelRow& row) {
 }
 
 Json json_of(const model::RankRow& row) {
-  const auto side = [&](size_t index) { return Json{{"work_ns", std::llround(row.work[index])}, {"waiting_ns", std::llround(row.waiting[index])}}; };
+  const auto side = [&](size_t index) {
+    return Json{{"work_ns", std::llround(row.work[index])}, {"waiting_ns", std::llround(row.waiting[index])}};
+  };
   return {{"rank", row.rank}, {"before", side(0)}, {"after", side(1)}};
 }
 
@@ -157,7 +159,11 @@ Json json_of(const model::CounterRow::Value& value) {
 }
 
 Json json_of(const model::CounterRow& row) {
-  return {{"name", row.name}, {"metric", text_or_null(row.metric)}, {"kind", row.kind}, {"unit", text_or_null(row.unit)}, {"values", json_of(row.values)}};
+  return {{"name", row.name},
+          {"metric", text_or_null(row.metric)},
+          {"kind", row.kind},
+          {"unit", text_or_null(row.unit)},
+          {"values", json_of(row.values)}};
 }
 
 Json json_of(const model::CapsuleReport::Buffer& buffer) {
@@ -232,8 +238,9 @@ std::string to_json(const model::Report& report) {
                  {"more_runs", json_of(report.more_runs)},
                  {"before", json_of(report.before)},
                  {"after", json_of(report.after)},
-                 {"ranks", json_of(report.ranks)}, {"slowest_rank", report.slowest_rank ? Json(*report.slowest_rank) : Json()},
-{"findings", json_of(report.findings)},
+                 {"ranks", json_of(report.ranks)},
+                 {"slowest_rank", report.slowest_rank ? Json(*report.slowest_rank) : Json()},
+                 {"findings", json_of(report.findings)},
                  {"unexplained", json_of(report.unexplained)},
                  {"notes", notes_json(report.notes)},
                  {"kernels", json_of(report.kernels)}});

@@ -53,7 +53,8 @@ class ProcessFolder {
     run_.stream_ranks.resize(builder_.streams, rank_);
     run_.thread_ranks.resize(builder_.threads, rank_);
     if (!context_) return;
-    if (rank_ != model::kNoRank) add_to_rank({rank_, *context_, std::max(*context_, exit_.value_or(run_.process_time))});
+    if (rank_ != model::kNoRank)
+      add_to_rank({rank_, *context_, std::max(*context_, exit_.value_or(run_.process_time))});
     ++run_.processes;
     run_.complete = run_.complete && complete_;
     builder_.first_context = std::min(builder_.first_context, *context_);

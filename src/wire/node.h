@@ -17,7 +17,9 @@ inline uint64_t node_id() {
 
 // By the wall clock, in nanoseconds.
 inline int64_t clock_origin() {
-  return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch() - std::chrono::steady_clock::now().time_since_epoch()).count();
+  return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch() -
+                                  std::chrono::steady_clock::now().time_since_epoch())
+      .count();
 }
 
 }  // namespace cuwhy::wire

@@ -10,13 +10,13 @@
 
 namespace cuwhy::wire {
 
-constexpr const char* kTryStep = "try";            // :SWAP runs it once, and compares the output with the program's
-constexpr const char* kTimeStep = "time";          // :SWAP,... times them in turns; they share data and placement
-constexpr const char* kInputsStep = "inputs";      // compares the two capsules' memory before their launches
-constexpr const char* kWritesStep = "writes";      // :SWAP finds what it and the plain replay overwrite, with poison
+constexpr const char* kTryStep = "try";          // :SWAP runs it once, and compares the output with the program's
+constexpr const char* kTimeStep = "time";        // :SWAP,... times them in turns; they share data and placement
+constexpr const char* kInputsStep = "inputs";    // compares the two capsules' memory before their launches
+constexpr const char* kWritesStep = "writes";    // :SWAP finds what it and the plain replay overwrite, with poison
 constexpr const char* kScalarsStep = "scalars";  // :SWAP finds if the scalars decide what it, or the plain one, writes
-constexpr const char* kNudgeStep = "nudge";        // :SWAP, if its output differs: how far rounding the input moves it
-constexpr const char* kCountStep = "count";        // :SWAP,... counts each instruction's executions
+constexpr const char* kNudgeStep = "nudge";      // :SWAP, if its output differs: how far rounding the input moves it
+constexpr const char* kCountStep = "count";      // :SWAP,... counts each instruction's executions
 constexpr const char* kCountersStep = "counters";  // :SWAP,... reads hardware counters
 constexpr const char* kStallsStep = "stalls";      // :SWAP,... samples why warps wait
 

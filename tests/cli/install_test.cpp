@@ -7,10 +7,12 @@ using Installed = OnStandIn;
 
 TEST_F(Installed, AMovedTreeRunsTheMainJob) {
   set_machine("real_memory", "1");
-  const Outcome installed = shell(shell_join({CUWHY_CMAKE, "--install", CUWHY_BUILD_DIR, "--prefix", path("first")}) + " && mv first second");
+  const Outcome installed =
+      shell(shell_join({CUWHY_CMAKE, "--install", CUWHY_BUILD_DIR, "--prefix", path("first")}) + " && mv first second");
   ASSERT_EQ(installed.status, 0) << installed;
   const std::string program = shell_join({CUWHY_KERNEL_APP});
-  const Outcome outcome = shell(shell_join({"second/bin/cuwhy", "run", "-q", "--max-runs", "1", program, program + " kernel=half"}));
+  const Outcome outcome =
+      shell(shell_join({"second/bin/cuwhy", "run", "-q", "--max-runs", "1", program, program + " kernel=half"}));
   EXPECT_EQ(outcome.status, 3) << outcome;
   EXPECT_THAT(shell("second/bin/cuwhy doctor --json -").out, HasSubstr(path("second/lib/cuwhy/cuwhy-replay")));
   EXPECT_THAT(read_file(path("second/share/man/man1/cuwhy.1")), HasSubstr("\\-\\-max\\-runs N"));
@@ -19,7 +21,10 @@ TEST_F(Installed, AMovedTreeRunsTheMainJob) {
 TEST_F(Installed, BashCompletesCommandsAndTheirOwnOptions) {
   ASSERT_EQ(cuwhy({"manual", "bash", "-o", "completion"}).status, 0);
   const auto completed = [&](const std::string& words) {
-    return shell(shell_join({"bash", "-c", ". ./completion; COMP_WORDS=(" + words + "); COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _cuwhy; echo ${COMPREPLY[@]}"})).out;
+    return shell(shell_join({"bash", "-c",
+                             ". ./completion; COMP_WORDS=(" + words +
+                                 "); COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _cuwhy; echo ${COMPREPLY[@]}"}))
+        .out;
   };
   EXPECT_EQ(completed("cuwhy rep"), "replay repro\n");
   EXPECT_EQ(completed("cuwhy replay --co"), "--code --counters\n");

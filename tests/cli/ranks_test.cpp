@@ -25,11 +25,17 @@ class OpenMpi : public Ranks {
  protected:
   void SetUp() override {
     if (find_in_path("mpirun.openmpi").empty()) GTEST_SKIP() << "Open MPI is not installed";
-    environment.insert({{"OMPI_ALLOW_RUN_AS_ROOT", "1"}, {"OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"}, {"OMPI_MCA_btl", "self,tcp"},
-                        {"OMPI_MCA_btl_tcp_if_include", "lo"}, {"OMPI_MCA_oob_tcp_if_include", "lo"}, {"OMPI_MCA_pml", "ob1"}});
+    environment.insert({{"OMPI_ALLOW_RUN_AS_ROOT", "1"},
+                        {"OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"},
+                        {"OMPI_MCA_btl", "self,tcp"},
+                        {"OMPI_MCA_btl_tcp_if_include", "lo"},
+                        {"OMPI_MCA_oob_tcp_if_include", "lo"},
+                        {"OMPI_MCA_pml", "ob1"}});
   }
 
-  static std::string mpirun(const std::string& steps) { return "mpirun.openmpi --oversubscribe --bind-to none -n 2 " + app("mpi { barrier " + steps + " }"); }
+  static std::string mpirun(const std::string& steps) {
+    return "mpirun.openmpi --oversubscribe --bind-to none -n 2 " + app("mpi { barrier " + steps + " }");
+  }
 };
 
 TEST_F(OpenMpi, TheSlowRankIsBlamedAndNotTheOneThatWaitsForIt) {
@@ -45,7 +51,8 @@ TEST_F(OpenMpi, TheSlowRankIsBlamedAndNotTheOneThatWaitsForIt) {
 }
 
 TEST_F(OpenMpi, ALaunchThatFailsOnOneRankIsDifferentWork) {
-  const Json report = compare(mpirun("launch=scale,n=5 sync"), mpirun("rank=0 { launch=scale,n=5,block=2048 } rank=1 { launch=scale,n=5 } sync"));
+  const Json report = compare(mpirun("launch=scale,n=5 sync"),
+                              mpirun("rank=0 { launch=scale,n=5,block=2048 } rank=1 { launch=scale,n=5 } sync"));
   EXPECT_EQ(report.at("findings").at(0).at("cause"), "work.failed-launch");
 }
 
@@ -53,10 +60,12 @@ TEST_F(Ranks, TimeInACollectiveKernelIsWaiting) {
   const std::string collective = "driver_launch=scale,symbol=ncclDevKernel_AllReduce,us=";
   for (const char* variables : {"WORLD_SIZE=2 RANK", "SLURM_STEP_NUM_TASKS=2 SLURM_PROCID"}) {
     const std::string even = "launch=scale,us=20000 " + collective + "100 sync";
-    const Json report = compare(job(variables, even, even), job(variables, "launch=scale,us=700000 " + collective + "100 sync",
-                                                                "launch=scale,us=20000 " + collective + "680100 sync"));
+    const Json report =
+        compare(job(variables, even, even), job(variables, "launch=scale,us=700000 " + collective + "100 sync",
+                                                "launch=scale,us=20000 " + collective + "680100 sync"));
     EXPECT_EQ(report.at("slowest_rank"), 0) << report.dump(1);
-    for (const Json& finding : report.at("findings")) EXPECT_THAT(finding.at("kernel").dump(), testing::Not(HasSubstr("nccl")));
+    for (const Json& finding : report.at("findings"))
+      EXPECT_THAT(finding.at("kernel").dump(), testing::Not(HasSubstr("nccl")));
     EXPECT_NEAR(report.at("ranks").at(1).at("after").at("waiting_ns").get<double>(), 680.1e6, 1e6);  // simulated
   }
 }
@@ -77,7 +86,8 @@ TEST_F(Ranks, LogsGoToTheSharedFolder) {
 template <class Record>
 std::string logged(const Record& record) {
   const wire::RecordHeader header{Record::kType, sizeof record};
-  return std::string(reinterpret_cast<const char*>(&header), sizeof header).append(reinterpret_cast<const char*>(&record), sizeof record);
+  return std::string(reinterpret_cast<const char*>(&header), sizeof header)
+      .append(reinterpret_cast<const char*>(&record), sizeof record);
 }
 
 TEST_F(Ranks, AnotherNodesTimesAreMovedToThisClock) {

@@ -46,8 +46,9 @@ TEST_P(EachLaunch, ReplaysWithTheProgramsOutputAndLeavesThatAlone) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Each, EachLaunch,
-                         testing::Values("", "via=cluster", "via=cooperative", "via=packed", "via=graph", "memory=pinned", "memory=managed",
-                                         "memory=async", "memory=virtual", "kernel=tabled"),
+                         testing::Values("", "via=cluster", "via=cooperative", "via=packed", "via=graph",
+                                         "memory=pinned", "memory=managed", "memory=async", "memory=virtual",
+                                         "kernel=tabled"),
                          [](const auto& info) { return "way" + std::to_string(info.index); });
 
 TEST_F(Replays, OnlyWhatTheKernelReachesIsSaved) {
@@ -55,7 +56,8 @@ TEST_F(Replays, OnlyWhatTheKernelReachesIsSaved) {
   std::vector<std::string> buffers;
   const Json report = json_of({"show", "k.capsule"});
   for (const Json& buffer : report.at("buffers")) buffers.push_back(buffer.at("name"));
-  EXPECT_THAT(buffers, testing::ElementsAre("the variable shade_gain", "argument 1", "argument 2", "a buffer behind argument 2", "a buffer behind argument 2"));
+  EXPECT_THAT(buffers, testing::ElementsAre("the variable shade_gain", "argument 1", "argument 2",
+                                            "a buffer behind argument 2", "a buffer behind argument 2"));
 }
 
 TEST_F(Replays, OfAPoolLargerThanTheLimitAWindowIsSaved) {
@@ -70,9 +72,11 @@ TEST_F(Replays, WhatCannotBeCapturedIsRefusedByName) {
   EXPECT_TRUE(refused(capture("", {"--kernel", "nothing"}), {"no kernel of that name"}));
   EXPECT_TRUE(refused(capture("", {"--kernel", "shade", "--launch", "12"}), {"only 12 launches"}));
   EXPECT_TRUE(refused(capture("", {"--kernel", "("}), {"not a regular expression"}));
-  EXPECT_TRUE(refused(capture("size=200000 grid=1", {"--kernel", "shade", "--max-size", "1"}), {"limit of 1 MiB", "--max-size"}));
+  EXPECT_TRUE(refused(capture("size=200000 grid=1", {"--kernel", "shade", "--max-size", "1"}),
+                      {"limit of 1 MiB", "--max-size"}));
   EXPECT_TRUE(refused(capture("kernel=adding grid=99", {"--kernel", "shade"}), {"CUDA_ERROR_ILLEGAL_ADDRESS"}));
-  EXPECT_TRUE(refused(cuwhy({"capture", "--kernel", "nccl", "-o", "k.capsule", "--", CUWHY_STANDIN_APP, "context", "driver_launch=scale,symbol=ncclDevKernel"}),
+  EXPECT_TRUE(refused(cuwhy({"capture", "--kernel", "nccl", "-o", "k.capsule", "--", CUWHY_STANDIN_APP, "context",
+                             "driver_launch=scale,symbol=ncclDevKernel"}),
                       {"a collective"}));
   EXPECT_EQ(read_file(path("k.capsule")), "kept");
   EXPECT_TRUE(fs::is_empty(path("tmp")));
@@ -102,7 +106,8 @@ TEST_F(Replays, OptionsAreTimedBesideThePlainReplay) {
 
 TEST_F(Replays, BadOptionsAndFaultsGetAClearMessage) {
   ASSERT_EQ(capture("kernel=adding").status, 0);
-  EXPECT_TRUE(refused(cuwhy({"replay", "k.capsule", "--grid", "9999"}), {"with other launch shape", "ILLEGAL_ADDRESS"}));
+  EXPECT_TRUE(
+      refused(cuwhy({"replay", "k.capsule", "--grid", "9999"}), {"with other launch shape", "ILLEGAL_ADDRESS"}));
   EXPECT_TRUE(refused(cuwhy({"replay", "k.capsule", "--block", "0"}), {"is no size"}));
   EXPECT_TRUE(refused(cuwhy({"replay", "k.capsule", "--place", "9=host"}), {"names no buffer"}));
   EXPECT_TRUE(refused(cuwhy({"replay", "k.capsule", "--place", "1=host"}), {"shade_gain"}));
@@ -115,10 +120,14 @@ TEST_F(Replays, AReproducerBuildsAndChecksBothVersionsWithoutCuwhy) {
   ASSERT_EQ(capture("kernel=wrong").status, 0);
   fs::rename(path("k.capsule"), path("wrong.capsule"));
   ASSERT_EQ(capture("memory=pinned", {"--kernel", "shade"}).status, 0);
-  EXPECT_THAT(cuwhy({"repro", "k.capsule", "--code", "wrong.capsule", "-o", "bug"}).err, HasSubstr("contains your program's data"));
+  EXPECT_THAT(cuwhy({"repro", "k.capsule", "--code", "wrong.capsule", "-o", "bug"}).err,
+              HasSubstr("contains your program's data"));
   EXPECT_TRUE(refused(cuwhy({"repro", "k.capsule", "-o", "bug"}), {"exists already"}));
   const Outcome made = shell("cd bug && make -s run NVCC=" CUWHY_NVCC);
-  EXPECT_THAT(read_file(path("bug/REPORT.md")), testing::ContainsRegex("Stand-in GPU.*before.cubin: [0-9.]+ us[^\n]*identical.*after.cubin: [^\n]*DIFFERS.*compiler +1")) << made;
+  EXPECT_THAT(read_file(path("bug/REPORT.md")),
+              testing::ContainsRegex(
+                  "Stand-in GPU.*before.cubin: [0-9.]+ us[^\n]*identical.*after.cubin: [^\n]*DIFFERS.*compiler +1"))
+      << made;
 }
 
 struct Change {
@@ -135,32 +144,34 @@ TEST_P(EachChange, GetsItsWorkAndItsCause) {
   const Json report = compare(before, after);
   EXPECT_EQ(report.at("work"), work) << report.dump(1);
   if (*cause == 0) return;
-  const auto proven = [&, cause = cause](const Json& finding) { return finding.at("cause") == cause && finding.at("evidence") == "proven"; };
+  const auto proven = [&, cause = cause](const Json& finding) {
+    return finding.at("cause") == cause && finding.at("evidence") == "proven";
+  };
   EXPECT_TRUE(std::ranges::any_of(report.at("findings"), proven)) << report.dump(1);
 }
 
-INSTANTIATE_TEST_SUITE_P(Each, EachChange,
-                         testing::Values(Change{"launches=40", "launches=40 kernel=slow", "same", "code.instructions"},
-                                         Change{"launches=40", "launches=40 negative", "same", "data.other"},
-                                         Change{"launches=40", "launches=40 kernel=packed memory=pinned", "same", "memory.placement"},
-                                         Change{"launches=40 kernel=tabled", "launches=40 kernel=tabled memory=pinned", "same", "memory.placement"},
-                                         Change{"", "kernel=rounded", "same", ""},
-                                         Change{"", "count=512 grid=4", "same", ""},
-                                         Change{"count=512 grid=4", "", "same", ""},
-Change{"", "count=2000 kernel=half", "unchecked", ""},
-Change{"", "count=2000 kernel=wrong", "different", "work.output-differs"},
- Change{"", "size=512", "same", ""},
-                                         Change{"", "kernel=reversed", "unchecked", ""},
-                                         Change{"stale", "stale kernel=half", "different", "work.unwritten-output"},
-                                         Change{"kernel=half", "", "different", "work.unwritten-output"},
-                                         Change{"", "grid=4", "different", "work.unwritten-output"},
-                                         Change{"kernel=adding", "kernel=adding_half", "different", "work.unwritten-output"},
-                                         Change{"", "kernel=wrong", "different", "work.output-differs"},
-                                         Change{"via=graph", "via=graph kernel=invalid", "different", "work.output-differs"}),
-                         [](const auto& info) { return "change" + std::to_string(info.index); });
+INSTANTIATE_TEST_SUITE_P(
+    Each, EachChange,
+    testing::Values(Change{"launches=40", "launches=40 kernel=slow", "same", "code.instructions"},
+                    Change{"launches=40", "launches=40 negative", "same", "data.other"},
+                    Change{"launches=40", "launches=40 kernel=packed memory=pinned", "same", "memory.placement"},
+                    Change{"launches=40 kernel=tabled", "launches=40 kernel=tabled memory=pinned", "same",
+                           "memory.placement"},
+                    Change{"", "kernel=rounded", "same", ""}, Change{"", "count=512 grid=4", "same", ""},
+                    Change{"count=512 grid=4", "", "same", ""}, Change{"", "count=2000 kernel=half", "unchecked", ""},
+                    Change{"", "count=2000 kernel=wrong", "different", "work.output-differs"},
+                    Change{"", "size=512", "same", ""}, Change{"", "kernel=reversed", "unchecked", ""},
+                    Change{"stale", "stale kernel=half", "different", "work.unwritten-output"},
+                    Change{"kernel=half", "", "different", "work.unwritten-output"},
+                    Change{"", "grid=4", "different", "work.unwritten-output"},
+                    Change{"kernel=adding", "kernel=adding_half", "different", "work.unwritten-output"},
+                    Change{"", "kernel=wrong", "different", "work.output-differs"},
+                    Change{"via=graph", "via=graph kernel=invalid", "different", "work.output-differs"}),
+    [](const auto& info) { return "change" + std::to_string(info.index); });
 
 TEST_F(Replays, WithoutThemChangedCodeIsUnchecked) {
-  EXPECT_EQ(json_of({"run", "-q", "--max-runs", "1", "--no-replay", program(""), program("kernel=wrong")}).at("work"), "unchecked");
+  EXPECT_EQ(json_of({"run", "-q", "--max-runs", "1", "--no-replay", program(""), program("kernel=wrong")}).at("work"),
+            "unchecked");
 }
 
 }  // namespace

@@ -20,7 +20,9 @@ void run_in_job(const Step& step) {
   reinterpret_cast<int (*)()>(mpi_symbol("MPI_Finalize"))();
 }
 
-void wait_for_ranks(const Step& /*step*/) { reinterpret_cast<int (*)(void*)>(mpi_symbol("MPI_Barrier"))(mpi_symbol("ompi_mpi_comm_world")); }
+void wait_for_ranks(const Step& /*step*/) {
+  reinterpret_cast<int (*)(void*)>(mpi_symbol("MPI_Barrier"))(mpi_symbol("ompi_mpi_comm_world"));
+}
 
 void run_on_rank(const Step& step) {
   const char* rank = std::getenv("OMPI_COMM_WORLD_RANK");

@@ -10,7 +10,9 @@
 namespace cuwhy::test {
 namespace {
 
-std::string version_one_capsule() { return read_file(fs::path(CUWHY_SOURCE_DIR) / "tests/recordings/version-1.capsule"); }
+std::string version_one_capsule() {
+  return read_file(fs::path(CUWHY_SOURCE_DIR) / "tests/recordings/version-1.capsule");
+}
 
 void unpack_everything(std::string_view bytes) {
   const wire::CapsuleFile file(bytes, "the input");
@@ -59,7 +61,8 @@ TEST(Capsule, ANewerVersionIsRefusedAsSuch) {
 
 // Each word above 4095 is a pointer to a buffer of its own.
 wire::Capsule launch_with(const std::vector<uint64_t>& words, std::vector<wire::Parameter> parameters) {
-  wire::Capsule capsule{.arguments = std::string(reinterpret_cast<const char*>(words.data()), 8 * words.size()), .parameters = std::move(parameters)};
+  wire::Capsule capsule{.arguments = std::string(reinterpret_cast<const char*>(words.data()), 8 * words.size()),
+                        .parameters = std::move(parameters)};
   for (const uint64_t word : words) {
     if (word >= 4096 && word < 1 << 20) capsule.buffers.push_back({.address = word, .size = 1024});
   }
@@ -88,7 +91,8 @@ TEST(Counterparts, WithAnotherSignatureOnlyThePointersCorrespond) {
   const wire::Capsule second = launch_with({1, 2, 8192}, {{0, 8}, {8, 8}, {16, 8}});
   const wire::Counterparts pairs(first, second);
   EXPECT_EQ(pairs.fit, wire::Fit::pointers);
-  EXPECT_EQ(wire::mixed_arguments(first, second, pairs, wire::kCode | wire::kScalars), launch_with({1, 2, 4096}, {}).arguments);
+  EXPECT_EQ(wire::mixed_arguments(first, second, pairs, wire::kCode | wire::kScalars),
+            launch_with({1, 2, 4096}, {}).arguments);
   EXPECT_EQ(wire::Counterparts(first, launch_with({1, 8192, 16384}, second.parameters)).fit, wire::Fit::none);
 }
 

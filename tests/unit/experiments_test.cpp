@@ -104,7 +104,8 @@ void expect_unchecked(const model::Report& report, const std::string& reason) {
 }
 
 TEST(Swaps, ProveTheFactorWithoutCounters) {
-  for (const auto& [name, cause] : {std::pair{"shuffled-gather", "data.other"}, {"struct-was-innocent", "memory.placement"},
+  for (const auto& [name, cause] : {std::pair{"shuffled-gather", "data.other"},
+                                    {"struct-was-innocent", "memory.placement"},
                                     {"register-cap", "code.local-memory"}}) {
     const model::Finding finding = altered(name, drop_counters).findings.at(0);
     EXPECT_EQ(finding.cause, cause);
@@ -113,11 +114,13 @@ TEST(Swaps, ProveTheFactorWithoutCounters) {
 }
 
 TEST(Swaps, InstructionCountsAloneShowContention) {
-  EXPECT_EQ(altered("real-data-collides", [](auto& experiment) { experiment.counters.clear(); }).findings.at(0).cause, "data.contention");
+  EXPECT_EQ(altered("real-data-collides", [](auto& experiment) { experiment.counters.clear(); }).findings.at(0).cause,
+            "data.contention");
 }
 
 TEST(Swaps, AReplayThatDoesNotMatchTheProgramProvesNothing) {
-  expect_unproven(altered("register-cap", [](auto& experiment) { set_time(experiment, 0, 900e3); }), "replayed alone it takes");
+  expect_unproven(altered("register-cap", [](auto& experiment) { set_time(experiment, 0, 900e3); }),
+                  "replayed alone it takes");
 }
 
 TEST(Swaps, ARefusalLeavesASuspicionAndUncheckedWork) {
@@ -131,7 +134,8 @@ TEST(Swaps, ARefusalLeavesASuspicionAndUncheckedWork) {
 TEST(Swaps, EliminationIsNoProof) {
   const model::Report report = altered("struct-was-innocent", [](model::Experiment& experiment) {
     std::erase_if(experiment.timings, [](const model::Timing& timing) {
-      return ((timing.swap & model::kPlacement) != 0) != ((timing.swap & model::kData) != 0);  // as if those had faulted
+      return ((timing.swap & model::kPlacement) != 0) !=
+             ((timing.swap & model::kData) != 0);  // as if those had faulted
     });
   });
   for (const model::Finding& finding : report.findings)
@@ -149,7 +153,8 @@ TEST(Swaps, TwoFactorsThatEachCarryAPartShareTheTime) {
 }
 
 TEST(Swaps, CodeThatIsSlowOnlyOnTheNewDataIsSaidToBe) {
-  const model::Report report = altered("register-cap", [](auto& experiment) { set_time(experiment, model::kCode, experiment.program_times[0]); });
+  const model::Report report = altered(
+      "register-cap", [](auto& experiment) { set_time(experiment, model::kCode, experiment.program_times[0]); });
   EXPECT_THAT(text_of(report), HasSubstr("Its code and data only matter together."));
 }
 
@@ -181,24 +186,30 @@ TEST(WorkCheck, WithoutCountsASearchIsUncheckedAndNeverTheSame) {
 }
 
 TEST(WorkCheck, ThreadsThatLeaveAreNoFaultIfTheWholeOutputIsRight) {
-  const model::Report report = altered("half-the-blocks", [](auto& experiment) { experiment.writes.at(0).touched.fill(1 << 20); });
+  const model::Report report =
+      altered("half-the-blocks", [](auto& experiment) { experiment.writes.at(0).touched.fill(1 << 20); });
   EXPECT_EQ(report.work, model::Work::same) << text_of(report);
 }
 
 TEST(WorkCheck, FewerThreadsThatEachDoMoreAreNoFault) {
   const model::Report report = altered("half-the-blocks", [](model::Experiment& experiment) {
     const uint32_t exit = experiment.traits[0].exits.at(0);
-    for (model::InstructionCount& count : entry_of(experiment.counts, 0).instructions) count.threads *= count.offset > exit + 16 ? 2 : 1;
+    for (model::InstructionCount& count : entry_of(experiment.counts, 0).instructions)
+      count.threads *= count.offset > exit + 16 ? 2 : 1;
   });
   EXPECT_EQ(report.work, model::Work::same) << text_of(report);
 }
 
 TEST(WorkCheck, ZerosAndScratchMemoryMayGoUnwritten) {
-  expect_unchecked(altered("stale-output", [](auto& experiment) { experiment.writes[0].missing_zeros = experiment.writes[0].missing; }), "zeros");
-  expect_unchecked(altered("stale-output", [](model::Experiment& experiment) {
-                     experiment.writes[0].touched[1] = 0;
-                     experiment.writes.push_back({.region = 9, .touched = {100, 100}});
-                   }), "scratch");
+  expect_unchecked(altered("stale-output",
+                           [](auto& experiment) { experiment.writes[0].missing_zeros = experiment.writes[0].missing; }),
+                   "zeros");
+  expect_unchecked(altered("stale-output",
+                           [](model::Experiment& experiment) {
+                             experiment.writes[0].touched[1] = 0;
+                             experiment.writes.push_back({.region = 9, .touched = {100, 100}});
+                           }),
+                   "scratch");
 }
 
 // In two-causes the last experiment is on a kernel that now computes in double, and stores floats.
@@ -220,10 +231,13 @@ TEST(WorkCheck, RoundingIsClearedAndWhatLiesJustBeyondIsNotAccused) {
 
 TEST(WorkCheck, AWriterAndItsReaderMayChangeTheirLayoutTogether) {
   model::Recording recording = replayed("two-causes");
-  const model::Difference wrong{.region = 1, .name = "argument 2", .written = 1 << 24, .differing = 1 << 24, .readings = {{"f32", 1}}};
-  for (model::Experiment& experiment : recording.experiments) entry_of(experiment.trials, model::kCode).differences = {wrong};
+  const model::Difference wrong{
+      .region = 1, .name = "argument 2", .written = 1 << 24, .differing = 1 << 24, .readings = {{"f32", 1}}};
+  for (model::Experiment& experiment : recording.experiments)
+    entry_of(experiment.trials, model::kCode).differences = {wrong};
   EXPECT_EQ(checked_report(recording).work, model::Work::different);
-  recording.experiments.back().inputs = {{.name = "argument 1", .written = 1 << 24, .differing = 1 << 24, .readings = {{"f32", 1}}}};
+  recording.experiments.back().inputs = {
+      {.name = "argument 1", .written = 1 << 24, .differing = 1 << 24, .readings = {{"f32", 1}}}};
   expect_unchecked(checked_report(recording), "may read it in a new layout");
 }
 
