@@ -95,6 +95,7 @@ std::vector<ReplayStep> steps_for(const model::Experiment& experiment, bool time
     if (time_moved) steps.push_back({wire::kTimeStep, swaps});
     if (memory != 0 || (launch & (model::kCode | model::kShape)) == 0) continue;
     steps.insert(steps.end(), {{wire::kInputsStep}, {wire::kNudgeStep, {launch}}, {wire::kWritesStep, {launch}}});
+    if (std::ranges::count(experiment.units, model::kScalars) > 0) steps.push_back({wire::kScalarsStep, {launch}});
   }
   if (!counters) return steps;
   const std::vector<ReplayStep> all_counters = counter_steps({experiment.all(), 0});
@@ -159,7 +160,7 @@ void run_experiments(model::Recording& recording, const std::array<const Subject
   for (size_t first = 0; first < wanted.size() && (first == 0 || has_time()); first += kKernelsInBatch) {
     const auto batch = std::span(wanted).subspan(first, std::min(kKernelsInBatch, wanted.size() - first));
     progress(fmt::format("capturing {}", counted(batch.size(), "kernel")));
-    const std::array<TempDir, 2> folders;
+    const std::array<TempDir, 2> folders{TempDir(kSharedFolderVariable), TempDir(kSharedFolderVariable)};
     const std::array captured{capture_side(*subjects[0], 0, batch, options.most_bytes, folders[0].path()),
                               capture_side(*subjects[1], 1, batch, options.most_bytes, folders[1].path())};
     for (size_t i = 0; i < batch.size() && (first + i < kAlwaysReplayed || has_time()); ++i) {
