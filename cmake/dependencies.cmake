@@ -30,6 +30,15 @@ if(NOT CUWHY_simdjson_LIBRARY MATCHES "\\.a$")
   file(COPY ${CUWHY_simdjson_LIBRARY} DESTINATION ${PROJECT_BINARY_DIR}/lib FOLLOW_SYMLINK_CHAIN)
 endif()
 
+# As headers only. Its own CMake package asks for a shared library.
+find_path(CUWHY_TOML_INCLUDE toml++/toml.h)
+if(NOT CUWHY_TOML_INCLUDE)
+  message(FATAL_ERROR "toml++ was not found. On Debian or Ubuntu, scripts/install-deps installs it.")
+endif()
+add_library(dep::toml INTERFACE IMPORTED GLOBAL)
+target_include_directories(dep::toml INTERFACE ${CUWHY_TOML_INCLUDE})
+target_compile_definitions(dep::toml INTERFACE TOML_ENABLE_FORMATTERS=0)
+
 # Only the toolkit's headers are needed: CUPTI, NVML and the driver are loaded at run time.
 find_program(CUWHY_NVCC nvcc HINTS ENV CUDA_HOME ENV CUDA_PATH PATHS /usr/local/cuda PATH_SUFFIXES bin)
 set(cuda_roots ${CUDAToolkit_ROOT} $ENV{CUDA_HOME} $ENV{CUDA_PATH})

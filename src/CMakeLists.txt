@@ -15,6 +15,7 @@ cuwhy_layer(report USES base model LINKS nlohmann_json::nlohmann_json)
 cuwhy_layer(investigate USES explain import sass store LINKS ${CMAKE_DL_LIBS})
 cuwhy_embed(cuwhy_investigate repro_source ${CMAKE_CURRENT_SOURCE_DIR}/investigate/repro/repro.cu)
 cuwhy_embed(cuwhy_investigate repro_makefile ${CMAKE_CURRENT_SOURCE_DIR}/investigate/repro/Makefile)
+cuwhy_layer(workflows USES investigate LINKS dep::toml)
 
 cuwhy_layer(probe TYPE MODULE USES wire LINKS dep::cuda_headers Threads::Threads ${CMAKE_DL_LIBS} rt)
 set_target_properties(cuwhy_probe PROPERTIES
@@ -27,7 +28,7 @@ cuwhy_layer(replay TYPE EXECUTABLE USES base wire LINKS dep::cuda_headers nlohma
 set_target_properties(cuwhy_replay PROPERTIES OUTPUT_NAME cuwhy-replay RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 target_link_options(cuwhy_replay PRIVATE -static-libstdc++ -static-libgcc)
 
-cuwhy_layer(cli TYPE EXECUTABLE USES investigate report LINKS CLI11::CLI11)
+cuwhy_layer(cli TYPE EXECUTABLE USES investigate report workflows LINKS CLI11::CLI11)
 set_target_properties(cuwhy_cli PROPERTIES OUTPUT_NAME cuwhy RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 target_compile_definitions(cuwhy_cli PRIVATE CUWHY_VERSION="${PROJECT_VERSION}")
 target_link_options(cuwhy_cli PRIVATE -static-libstdc++ -static-libgcc)

@@ -28,6 +28,9 @@ Action define_show(CLI::App& options, const Trailing& trailing);
 Action define_capture(CLI::App& options, const Trailing& trailing);
 Action define_replay(CLI::App& options, const Trailing& trailing);
 Action define_repro(CLI::App& options, const Trailing& trailing);
+Action define_bisect(CLI::App& options, const Trailing& trailing);
+Action define_check(CLI::App& options, const Trailing& trailing);
+Action define_sweep(CLI::App& options, const Trailing& trailing);
 Action define_doctor(CLI::App& options, const Trailing& trailing);
 
 }  // namespace cuwhy::cli

@@ -22,6 +22,9 @@ constexpr std::array kCommands{
     Command{"capture", "Save one launch with its real input, as a capsule", define_capture, true},
     Command{"replay", "Run a capsule again, optionally with other code, shape or placement", define_replay},
     Command{"repro", "Write a capsule out as a standalone reproducer, for a bug report", define_repro},
+    Command{"bisect", "Find the commit at which the time moved or the work changed, and explain it", define_bisect},
+    Command{"check", "Compare the working tree with a base revision, as a gate for CI", define_check},
+    Command{"sweep", "Rank flags, toolkits or sizes, and explain each against the first", define_sweep},
     Command{"doctor", "Say what works on this machine, and how to get the rest", define_doctor},
 };
 

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <cmath>
+#include <memory>
 
 #include "base/error.h"
 #include "base/process.h"
@@ -40,6 +41,12 @@ class ProgressLine {
 };
 
 }  // namespace
+
+investigate::Progress progress_line(bool quiet) {
+  return [quiet, line = std::make_shared<ProgressLine>()](const std::string& step, double seconds_left) {
+    if (!quiet) line->show(step, seconds_left);
+  };
+}
 
 CLI::Validator above_zero() {
   const auto fault = [](const std::string& text) {
@@ -80,12 +87,7 @@ void Measuring::perform(const Output& output,
   if (!file_.empty()) require_writable(file_);
   output.check({file_});
   catch_interrupts();
-  model::Recording recording = [&] {
-    ProgressLine line;
-    return measure([&](const std::string& step, double seconds_left) {
-      if (!quiet_) line.show(step, seconds_left);
-    });
-  }();
+  model::Recording recording = measure(progress_line(quiet_));
   throw_if_interrupted();
   if (redact_) model::redact(recording);
   std::exception_ptr unsaved;

@@ -15,6 +15,9 @@ CLI::Validator above_zero();
 // --max-size, in MiB.
 void add_size_option(CLI::App& options, uint64_t& most_bytes);
 
+// Shows progress on standard error, until its last copy is destroyed.
+investigate::Progress progress_line(bool quiet);
+
 // What the commands that run programs share: their options, their progress line and their recording.
 class Measuring {
  public:

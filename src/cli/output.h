@@ -39,6 +39,10 @@ class Judging {
 
   std::optional<double> threshold() const { return threshold_; }
   int exit_status(model::Verdict verdict) const;
+  // For where --fail-on was not given.
+  void default_failing(const std::optional<std::vector<model::Verdict>>& verdicts) {
+    if (!failing_) failing_ = verdicts;
+  }
 
  private:
   std::optional<double> threshold_;

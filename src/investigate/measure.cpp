@@ -47,8 +47,10 @@ class Comparison {
                    .range = options.run.range,
                    .threshold = options.threshold,
                    .pairs = options.pairs},
-        subjects_{Subject("the before command", {"/bin/sh", "-c", before}, options.run, recording_.sides[0]),
-                  Subject("the after command", {"/bin/sh", "-c", after}, options.run, recording_.sides[1])} {}
+        subjects_{Subject("the before command", {"/bin/sh", "-c", options.preludes[0] + before}, options.run,
+                          recording_.sides[0]),
+                  Subject("the after command", {"/bin/sh", "-c", options.preludes[1] + after}, options.run,
+                          recording_.sides[1])} {}
 
   model::Recording measure() {
     progress_("warming up", -1);
@@ -111,7 +113,8 @@ class Comparison {
       run_pair(Pass::clock, fmt::format("timing pair {}{}", done + 1, so_far),
                std::min({needed, enough - done, options_.max_runs - done}));
       const stats::Ratio now = ratio();
-      if (stats::settled(now, options_.threshold)) break;
+      const bool wavers = options_.strict && stats::barely_slower(now, options_.threshold);
+      if (stats::settled(now, options_.threshold) && !wavers) break;
       needed = stats::more_pairs_needed(now, options_.threshold).value_or(SIZE_MAX);
       so_far = fmt::format(", {}x so far", three_digits(now.estimate));
     }

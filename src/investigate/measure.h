@@ -21,6 +21,8 @@ struct CompareOptions {
   double budget_seconds = 150;
   std::vector<model::HandPair> pairs;
   ExperimentOptions experiments;
+  std::array<std::string, 2> preludes;  // shell code that runs before each command, and is not shown with it
+  bool strict = false;                  // go on while a slowdown's interval reaches within the threshold
 };
 
 // Runs two shell commands until the verdict is settled or a bound is reached.

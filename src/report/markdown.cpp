@@ -1,3 +1,5 @@
+#include "report/markdown.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -10,9 +12,6 @@
 #include "report/tables.h"
 
 namespace cuwhy::report {
-namespace {
-
-constexpr size_t kMarkdownRows = 20;
 
 // Also keeps GitHub from making mentions and links of what it finds in names.
 std::string as_markdown(std::string_view text) {
@@ -37,6 +36,10 @@ std::string markdown_table(const Table& table) {
   }
   return text;
 }
+
+namespace {
+
+constexpr size_t kMarkdownRows = 20;
 
 std::string markdown_findings(const std::vector<model::Finding>& findings) {
   std::string text;

@@ -4,8 +4,11 @@
 #include <string>
 #include <vector>
 
+#include "model/bisect_report.h"
 #include "model/checks.h"
+#include "model/gate_report.h"
 #include "model/report.h"
+#include "model/sweep_report.h"
 
 namespace cuwhy::report {
 
@@ -32,5 +35,16 @@ std::string to_markdown(const model::Overview& overview);
 std::string to_markdown(const model::BinaryOverview& overview);
 std::string to_markdown(const model::CapsuleReport& report);
 std::string to_markdown(const std::vector<model::Check>& checks);
+
+std::string to_terminal(const model::BisectReport& report, const Terminal& terminal);
+std::string to_terminal(const model::SweepReport& report, const Terminal& terminal);
+std::string to_terminal(const model::GateReport& report, const Terminal& terminal);
+std::string to_json(const model::BisectReport& report);
+std::string to_json(const model::SweepReport& report);
+std::string to_json(const model::GateReport& report);
+std::string to_markdown(const model::BisectReport& report);
+std::string to_markdown(const model::SweepReport& report);
+std::string to_markdown(const model::GateReport& report);
+std::string to_junit(const model::GateReport& report);
 
 }  // namespace cuwhy::report

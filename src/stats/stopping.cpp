@@ -25,6 +25,10 @@ bool settled(const Ratio& ratio, double threshold) {
   return ratio.runs >= kFewestPairsToStop && judge(ratio, threshold) != Change::inconclusive;
 }
 
+bool barely_slower(const Ratio& ratio, double threshold) {
+  return judge(ratio, threshold) == Change::slower && (!ratio.interval || ratio.interval->low <= 1 + threshold);
+}
+
 std::optional<size_t> more_pairs_needed(const Ratio& ratio, double threshold) {
   if (settled(ratio, threshold)) return 0;
   if (!ratio.interval) return kFewestPairsToStop - ratio.runs;

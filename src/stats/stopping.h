@@ -27,6 +27,9 @@ Change judge(const Ratio& ratio, double threshold);
 
 bool settled(const Ratio& ratio, double threshold);
 
+// Whether it is `slower` although its interval, if it has one, reaches within the threshold. That fails no gate.
+bool barely_slower(const Ratio& ratio, double threshold);
+
 // How many more pairs would settle it if the estimate and the noise stayed as they are. None if thousands would not.
 std::optional<size_t> more_pairs_needed(const Ratio& ratio, double threshold);
 

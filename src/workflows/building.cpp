@@ -1,0 +1,78 @@
+#include "workflows/building.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "investigate/recordings.h"
+
+namespace cuwhy::workflows {
+namespace {
+
+fs::file_time_type last_change(const fs::path& file) {
+  std::error_code absent;
+  return fs::is_regular_file(file, absent) ? fs::last_write_time(file, absent) : fs::file_time_type::min();
+}
+
+}  // namespace
+
+std::string Program::prelude() const {
+  return fmt::format("export CUWHY_ORIGIN={}; cd {} || exit; ", shell_join({fs::current_path()}), shell_join({folder}));
+}
+
+Words rough_words(std::string_view command) {
+  std::string text(command);
+  std::ranges::replace_if(text, [](char c) { return contains("\t\n'\";&|<>()=", std::string_view(&c, 1)); }, ' ');
+  return items_of(text, ' ');
+}
+
+Builder::Builder(const Words& runs) {
+  for (const std::string& run : runs) {
+    for (std::string word : rough_words(run)) {
+      for (const std::string_view origin : {"$CUWHY_ORIGIN", "${CUWHY_ORIGIN}"}) {
+        if (word.starts_with(origin)) word.replace(0, origin.size(), fs::current_path());
+      }
+      if (word.starts_with('/')) outside_[word] = {};
+    }
+  }
+}
+
+std::string Builder::build(const Program& build) {
+  if (!fs::is_directory(build.folder)) return "the folder in which to build does not exist there";
+  if (trim(build.command).empty()) return {};
+  for (auto& [file, watched] : outside_) watched.changed = last_change(file);
+  const TempDir streams;
+  const fs::path log = streams.path() / "log";
+  const ProcessResult result = run_process({.arguments = build.arguments(), .output = log, .errors = log});
+  for (auto& [file, watched] : outside_) {
+    if (last_change(file) == watched.changed) continue;
+    if (watched.built) fail("each build overwrites {}. Build and run with paths relative to the sources", file);
+    watched.built = true;
+  }
+  if (result.ok()) return {};
+  const std::string tail = tail_of(log);
+  return fmt::format("the build {}{}{}",
+                     result.signal != 0 ? fmt::format("was killed by signal {}", result.signal)
+                                        : fmt::format("exited with status {}", result.status),
+                     tail.empty() ? "" : ". Its output ends:", tail);
+}
+
+Compared compare_programs(const Program& before, const Program& after, const Comparing& how, const std::string& label,
+                          const Progress& progress) {
+  investigate::CompareOptions options = how.options;
+  options.preludes = {before.prelude(), after.prelude()};
+  Compared compared{investigate::measure_both(
+      before.command, after.command, options,
+      [&](const std::string& step, double left) { progress(fmt::format("{}: {}", printable(label), step), left); })};
+  if (how.redact) model::redact(compared.recording);
+  compared.report = investigate::explain_recording(compared.recording, {});
+  return compared;
+}
+
+std::string headline_of(std::string_view message) {
+  const std::string_view line = message.substr(0, message.find('\n'));
+  return std::string(line.substr(0, line.ends_with(" ends:") ? line.rfind(". Its ") : line.size()));
+}
+
+}  // namespace cuwhy::workflows

@@ -1,0 +1,63 @@
+// Builds and runs the user's commands in folders of cuwhy's own.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "investigate/measure.h"
+#include "model/report.h"
+#include "workflows/git.h"
+
+namespace cuwhy::workflows {
+
+using investigate::Progress;
+
+// A shell command, and where it runs.
+struct Program {
+  fs::path folder;
+  std::string command;
+
+  // What the shell does first. It sets CUWHY_ORIGIN, which leads back to inputs that were not copied.
+  std::string prelude() const;
+  Words arguments() const { return {"/bin/sh", "-c", prelude() + command}; }
+};
+
+// The words of a shell command, roughly: enough to find the files that it names.
+Words rough_words(std::string_view command);
+
+// Runs the builds of one job. Two builds that write one file outside their folders would be compared with themselves,
+// so it watches the absolute paths that `runs` name.
+class Builder {
+ public:
+  explicit Builder(const Words& runs);
+
+  // Returns why the build failed, with the end of its output, or nothing. Throws Error if it overwrote another's file.
+  std::string build(const Program& build);
+
+ private:
+  struct Watched {
+    fs::file_time_type changed;
+    bool built = false;
+  };
+  std::map<std::string, Watched> outside_;
+};
+
+// How every comparison of a job is made.
+struct Comparing {
+  investigate::CompareOptions options;
+  bool redact = false;
+};
+
+struct Compared {
+  model::Recording recording;
+  model::Report report;
+};
+
+// As `cuwhy run` would. `label` leads each line of progress.
+Compared compare_programs(const Program& before, const Program& after, const Comparing& how, const std::string& label,
+                          const Progress& progress);
+
+// The first line of a message.
+std::string headline_of(std::string_view message);
+
+}  // namespace cuwhy::workflows

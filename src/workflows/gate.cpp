@@ -1,0 +1,198 @@
+#include "workflows/gate.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "stats/stopping.h"
+#include "workflows/checkout.h"
+#include "workflows/static_gate.h"
+
+namespace cuwhy::workflows {
+namespace {
+
+constexpr int kFailedEntryStatus = 2;
+
+int gravity_of(const model::GateEntry& entry) {
+  constexpr std::array kByVerdict{1, 2, 4, 5, 3};
+  return !entry.report ? 0 : kByVerdict.at(static_cast<size_t>(entry.verdict)) + (entry.status != 0 ? 10 : 0);
+}
+
+class Gate {
+ public:
+  Gate(const GateJob& job, const Progress& progress)
+      : job_(job), config_(job.config), progress_(progress), repository_(Repository::around(job.folder)) {}
+
+  model::GateReport run() {
+    report_ = {.base = config_.base, .base_hash = repository_.resolve(config_.base), .timed = job_.timed};
+    if (!repository_.is_ancestor(report_.base_hash, "HEAD") && repository_.merge_base(report_.base_hash, "HEAD"))
+      report_.notes.emplace_back("The base has commits that the working tree lacks, and they count as changes too.");
+    build_both();
+    if (job_.timed) {
+      for (const Benchmark& benchmark : config_.benchmarks)
+        add_entry(benchmark.name, [&](model::GateEntry& entry) { measure(benchmark, entry); });
+    } else {
+      for (const std::string& binary : binaries()) add_entry(binary, [&](model::GateEntry& entry) { inspect(entry); });
+    }
+    const auto worst = std::ranges::max_element(report_.entries, {}, gravity_of);
+    if (!worst->report) fail("nothing could be compared with the base. In {}, {}", worst->name, worst->error);
+    report_.worst = worst - report_.entries.begin();
+    report_.status = worst->status;
+    for (model::GateEntry& entry : report_.entries) {
+      if (entry.status == kFailedEntryStatus) report_.status = kFailedEntryStatus;
+      if (job_.comparing.redact && entry.status == kFailedEntryStatus) entry.error = "it could not be compared";
+    }
+    return std::move(report_);
+  }
+
+ private:
+  // The two names are equally long, so that no path makes the sides differ.
+  fs::path base_folder() const { return folder_.path() / "base" / repository_.prefix; }
+  fs::path tree_folder() const { return folder_.path() / "tree" / repository_.prefix; }
+
+  void build_both() {
+    Words runs = config_.binaries;
+    for (const Benchmark& benchmark : config_.benchmarks) runs.push_back(benchmark.run);
+    Builder builder(runs);
+    progress_("building the working tree", -1);
+    copy_working_tree(repository_, folder_.path() / "tree");
+    if (const std::string failure = builder.build({tree_folder(), config_.build}); !failure.empty())
+      fail("in a copy of the working tree, without the files that git ignores, {}", failure);
+    progress_("building " + printable(config_.base), -1);
+    check_out(repository_, report_.base_hash, folder_.path() / "base");
+    if (const std::string failure = builder.build({base_folder(), config_.build}); !failure.empty())
+      fail("in a checkout of the base, {}, {}", config_.base, failure);
+    const auto leads_back = [&](const std::string& command) {
+      return contains(command, repository_.root.string() + "/");
+    };
+    if (leads_back(config_.build) || std::ranges::any_of(runs, leads_back)) {
+      report_.notes.emplace_back(
+          "A command names a file of the checkout by its absolute path. Both sides use that one file, so a change in "
+          "it is not seen.");
+    }
+  }
+
+  void add_entry(const std::string& name, const std::function<void(model::GateEntry&)>& compare) {
+    model::GateEntry entry{name};
+    const int64_t started = now_ns();
+    try {
+      compare(entry);
+      entry.status = entry.skipped ? 0 : job_.exit_status(entry.verdict);
+    } catch (const Error& error) {
+      entry.error = error.what();
+      entry.status = kFailedEntryStatus;
+    }
+    entry.seconds = (now_ns() - started) * 1e-9;
+    report_.entries.push_back(std::move(entry));
+  }
+
+  void measure(const Benchmark& benchmark, model::GateEntry& entry) const {
+    const BenchmarkSettings settings = benchmark.settings.over(config_.settings);
+    Comparing how = job_.comparing;
+    investigate::CompareOptions& options = how.options;
+    options.strict = true;
+    options.threshold = settings.threshold.value_or(options.threshold);
+    options.max_runs = settings.max_runs.value_or(options.max_runs);
+    options.budget_seconds = settings.budget.value_or(options.budget_seconds);
+    options.run = {settings.range.value_or(""), settings.timeout};
+    const Program base{base_folder(), benchmark.run}, tree{tree_folder(), benchmark.run};
+    try {
+      entry.report = compare_programs(base, tree, how, benchmark.name, progress_).report;
+    } catch (const Error&) {
+      if (!is_new(benchmark) || runs_alone(base, options.run) || !runs_alone(tree, options.run)) throw;
+      entry.skipped = true;
+      entry.error = "it is new, and does not run on the base";
+      return;
+    }
+    judge_strictly(*entry.report);
+    entry.verdict = entry.report->verdict;
+  }
+
+  static bool runs_alone(const Program& program, const investigate::RunOptions& options) {
+    model::Side side{program.command};
+    try {
+      investigate::Subject subject("the command", program.arguments(), options, side);
+      subject.warm_up();
+      return !subject.broken();
+    } catch (const Error&) {
+      return false;
+    }
+  }
+
+  // Only the base's own file can show that, so a benchmark that never runs there cannot pass for ever.
+  bool is_new(const Benchmark& benchmark) const {
+    if (job_.config_file.empty()) return false;
+    try {
+      const GateConfig earlier = parse_config(read_file(base_folder() / job_.config_file), kConfigName);
+      return std::ranges::count(earlier.benchmarks, benchmark.name, &Benchmark::name) == 0;
+    } catch (const Error&) {
+      return false;
+    }
+  }
+
+  // Those named, or else the files with CUDA code that the benchmarks' commands name.
+  Words binaries() const {
+    if (!config_.binaries.empty()) return config_.binaries;
+    Words found;
+    for (const Benchmark& benchmark : config_.benchmarks) {
+      for (const std::string& word : rough_words(benchmark.run)) {
+        const fs::path file = fs::path(word).lexically_normal();
+        if (file.is_relative() && std::ranges::count(found, file.string()) == 0 && holds_kernels(tree_folder() / file))
+          found.push_back(file);
+      }
+    }
+    if (found.empty())
+      fail("--static found no file with CUDA code in the commands to run. Name one with --binary, or in `binaries`");
+    return found;
+  }
+
+  void inspect(model::GateEntry& entry) const {
+    progress_("reading " + printable(entry.name), -1);
+    if (!fs::exists(tree_folder() / entry.name)) fail("the build did not make {}. Check its path", entry.name);
+    if (fs::exists(base_folder() / entry.name))
+      return check_binary(base_folder() / entry.name, tree_folder() / entry.name, entry);
+    entry.skipped = true;
+    entry.error = "it is new: the base's build does not make it";
+  }
+
+  const GateJob& job_;
+  const GateConfig& config_;
+  const Progress& progress_;
+  Repository repository_;
+  TempDir folder_;
+  model::GateReport report_;
+};
+
+}  // namespace
+
+void judge_strictly(model::Report& report) {
+  if (report.verdict != model::Verdict::slower || report.ratio.low.value_or(0) > 1 + report.threshold) return;
+  report.verdict = model::Verdict::inconclusive;
+  report.findings.clear();
+  report.unexplained.reset();
+  if (report.ratio.low) {
+    // The interval narrows with the root of the pairs.
+    const double room = std::log(report.ratio.estimate / (1 + report.threshold));
+    const double margin = std::log(report.ratio.estimate / *report.ratio.low);
+    const double more = std::ceil(report.after.spans.size() * (std::pow(margin / room, 2) - 1));
+    constexpr double kHopeless = 10'000;
+    if (more < kHopeless) report.more_runs = static_cast<size_t>(std::max(more, 1.0));
+  }
+  report.notes.insert(
+      report.notes.begin(),
+      fmt::format(
+          "It looks slower, but the gate needs the whole interval beyond the threshold of {:g}%.{}",
+          100 * report.threshold,
+          report.more_runs ? fmt::format(" About {} would settle it.", counted(*report.more_runs, "more pair")) : ""));
+}
+
+model::GateReport run_gate(const GateJob& job, const Progress& progress) {
+  for (const std::string& binary : job.config.binaries) {
+    if (fs::path(binary).is_absolute())
+      fail("the binary {} would be compared with itself. Give its path relative to the sources", binary);
+  }
+  return Gate(job, progress).run();
+}
+
+}  // namespace cuwhy::workflows

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <functional>
+
+#include "model/gate_report.h"
+#include "workflows/building.h"
+#include "workflows/gate_config.h"
+
+namespace cuwhy::workflows {
+
+struct GateJob {
+  fs::path folder;       // where the commands run, in the user's checkout
+  fs::path config_file;  // its name in that folder; empty if the benchmarks came from the command line
+  GateConfig config;
+  bool timed = true;
+  Comparing comparing;  // for what the benchmarks' settings leave open
+  std::function<int(model::Verdict)> exit_status;
+};
+
+// Compares a copy of the working tree with a checkout of the base. Throws Error if nothing can be compared.
+model::GateReport run_gate(const GateJob& job, const Progress& progress);
+
+// At the gate, `slower` needs the whole interval beyond the threshold.
+void judge_strictly(model::Report& report);
+
+}  // namespace cuwhy::workflows

@@ -1,0 +1,157 @@
+#include "workflows/gate_config.h"
+
+#include <fmt/format.h>
+#include <toml++/toml.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "workflows/sweep_curves.h"
+
+namespace cuwhy::workflows {
+namespace {
+
+constexpr std::string_view kSettingKeys = "threshold, range, max_runs, budget and timeout";
+
+class ConfigReader {
+ public:
+  explicit ConfigReader(const std::string& name) : name_(name) {}
+
+  GateConfig read(const toml::table& file) const {
+    GateConfig config;
+    for (const auto& [key, node] : file) {
+      if (key == "base") {
+        config.base = text(key, node);
+      } else if (key == "build") {
+        config.build = text(key, node);
+      } else if (key == "binaries") {
+        config.binaries = texts(key, node);
+      } else if (key == "fail_on") {
+        config.fail_on = verdicts(key, node);
+      } else if (key == "benchmarks") {
+        config.benchmarks = benchmarks(node);
+      } else if (!read_setting(key, node, config.settings)) {
+        refuse(node, fmt::format("{} is no setting. Choose among base, build, binaries, fail_on, benchmarks, {}",
+                                 key.str(), kSettingKeys));
+      }
+    }
+    if (config.benchmarks.empty() && config.binaries.empty())
+      fail("{}:1: there is no benchmark. Add a table [benchmarks.NAME] with run = \"COMMAND\"", name_);
+    return config;
+  }
+
+ private:
+  [[noreturn]] void refuse(const toml::node& node, const std::string& problem) const {
+    fail("{}:{}: {}", name_, node.source().begin.line, problem);
+  }
+
+  std::string text(std::string_view key, const toml::node& node) const {
+    const auto value = node.value_exact<std::string>();
+    if (!value || trim(*value).empty() || value->find('\0') != std::string::npos)
+      refuse(node, fmt::format("{} must be text in quotes, and not empty", key));
+    return *value;
+  }
+
+  std::vector<std::string> texts(std::string_view key, const toml::node& node) const {
+    if (!node.is_array()) refuse(node, fmt::format("{} must be a list, as in [\"a\", \"b\"]", key));
+    std::vector<std::string> values;
+    for (const toml::node& item : *node.as_array()) values.push_back(text(fmt::format("each of {}", key), item));
+    return values;
+  }
+
+  std::vector<model::Verdict> verdicts(std::string_view key, const toml::node& node) const {
+    std::vector<model::Verdict> values;
+    for (const std::string& name : texts(key, node)) {
+      const auto* known = std::ranges::find(model::kVerdictNames, name);
+      if (known == model::kVerdictNames.end())
+        refuse(node, fmt::format("{} is no verdict. Choose among {}", name, fmt::join(model::kVerdictNames, ", ")));
+      values.push_back(static_cast<model::Verdict>(known - model::kVerdictNames.begin()));
+    }
+    return values;
+  }
+
+  double positive(std::string_view key, const toml::node& node) const {
+    const auto value = node.is_number() ? node.value<double>() : std::nullopt;
+    if (!value || !(*value > 0) || *value >= 1e9) refuse(node, fmt::format("{} must be a number above zero", key));
+    return *value;
+  }
+
+  double fraction(const toml::node& node) const {
+    auto percent = node.is_number() ? node.value<double>() : std::nullopt;
+    if (const auto written = node.value_exact<std::string>())
+      percent = number_in(written->substr(0, written->size() - (written->ends_with('%') ? 1 : 0)));
+    if (!percent || !(*percent >= 0) || *percent > 1000)
+      refuse(node, "threshold is not a percentage. Write 5 or \"5%\" for five percent");
+    return *percent / 100;
+  }
+
+  bool read_setting(std::string_view key, const toml::node& node, BenchmarkSettings& settings) const {
+    if (key == "threshold") {
+      settings.threshold = fraction(node);
+    } else if (key == "range") {
+      settings.range = text(key, node);
+    } else if (key == "max_runs") {
+      if (!node.is_integer()) refuse(node, "max_runs must be a whole number");
+      settings.max_runs = static_cast<size_t>(positive(key, node));
+    } else if (key == "budget" || key == "timeout") {
+      (key == "budget" ? settings.budget : settings.timeout) = positive(key, node);
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  std::vector<Benchmark> benchmarks(const toml::node& all) const {
+    const char* const form = "each benchmark is a table, as in [benchmarks.NAME]";
+    if (!all.is_table()) refuse(all, form);
+    std::multimap<uint32_t, Benchmark> by_line;
+    for (const auto& [name, table] : *all.as_table()) {
+      if (!table.is_table()) refuse(table, form);
+      Benchmark benchmark{std::string(name.str())};
+      for (const auto& [key, node] : *table.as_table()) {
+        if (key == "run") {
+          benchmark.run = text(key, node);
+        } else if (!read_setting(key, node, benchmark.settings)) {
+          refuse(node, fmt::format("{} is no setting of a benchmark. Choose among run, {}", key.str(), kSettingKeys));
+        }
+      }
+      if (benchmark.run.empty())
+        refuse(table, fmt::format("the benchmark {} has no command. Add run = \"COMMAND\"", benchmark.name));
+      by_line.emplace(table.source().begin.line, std::move(benchmark));
+    }
+    std::vector<Benchmark> ordered;
+    for (auto& [line, benchmark] : by_line) ordered.push_back(std::move(benchmark));
+    return ordered;
+  }
+
+  const std::string& name_;
+};
+
+}  // namespace
+
+BenchmarkSettings BenchmarkSettings::over(const BenchmarkSettings& fallback) const {
+  const auto either = [&](auto field) { return this->*field ? this->*field : fallback.*field; };
+  return {either(&BenchmarkSettings::threshold), either(&BenchmarkSettings::budget),
+          either(&BenchmarkSettings::timeout), either(&BenchmarkSettings::max_runs), either(&BenchmarkSettings::range)};
+}
+
+GateConfig parse_config(std::string_view text, const std::string& name) {
+  // The parser recurses once for each part of a dotted key.
+  constexpr size_t kMostBytes = 1 << 20;
+  constexpr ptrdiff_t kMostDots = 1000;
+  if (text.size() > kMostBytes)
+    fail("{} is larger than {}. Check that it is the file meant", name, byte_size(kMostBytes));
+  for (size_t number = 1; const std::string_view line : split(text, '\n')) {
+    if (std::ranges::count(line, '.') > kMostDots)
+      fail("{}:{}: the line has over {} dots. Split it", name, number, kMostDots);
+    ++number;
+  }
+  try {
+    return ConfigReader(name).read(toml::parse(text));
+  } catch (const toml::parse_error& error) {
+    fail("{}:{}: this is not TOML. {}", name, error.source().begin.line, error.description());
+  }
+}
+
+}  // namespace cuwhy::workflows

@@ -1,0 +1,147 @@
+#include "workflows/static_gate.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "explain/binaries.h"
+#include "explain/code_signs.h"
+#include "explain/resources.h"
+#include "investigate/disassembly.h"
+#include "model/names.h"
+#include "sass/binary.h"
+#include "sass/occupancy.h"
+
+namespace cuwhy::workflows {
+namespace {
+
+// Every changed kernel is read, however long that takes: a gate that skipped some would pass them unseen.
+void study_changes(const sass::BinaryFile& before, const sass::BinaryFile& after, explain::BinaryEvidence& evidence) {
+  investigate::Disassembly work;
+  const auto add = [&](const sass::BinaryFile& file, const model::BinaryKernel& kernel) {
+    work.add(
+        fmt::format("{} {}", &file == &before ? "before" : "after", kernel.image),
+        [&file, &kernel] { return file.cubin(kernel.image); }, kernel.code);
+  };
+  for (const explain::BinaryPair& pair : evidence.pairs) {
+    if (!pair.changed()) continue;
+    add(before, *pair.before);
+    add(after, *pair.after);
+  }
+  const auto listings = work.run(evidence.problems);
+  for (const explain::BinaryPair& pair : evidence.pairs) {
+    throw_if_interrupted();
+    if (!pair.changed()) continue;
+    const uint64_t first = pair.before->code.identity, second = pair.after->code.identity;
+    if (listings.contains(first) && listings.contains(second))
+      evidence.studies[{first, second}] = investigate::study_code(listings.at(first), listings.at(second), false);
+  }
+}
+
+model::Finding static_fault(const model::KernelTotal& kernel, const char* cause, const std::string& what,
+                            std::string next, std::vector<std::string> details = {}) {
+  return {.cause = cause,
+          .evidence = model::Evidence::suspected,
+          .summary = fmt::format("{} {} ({})", model::short_name(kernel.name), what, kernel.code->arch),
+          .details = std::move(details),
+          .next = std::move(next),
+          .kernel = kernel.name};
+}
+
+model::Finding debug_fault(const model::KernelTotal& kernel) {
+  return static_fault(kernel, "code.debug-build", "is built without optimisation",
+                      "build without -G and -Xptxas -O0; -lineinfo gives source lines at no cost.");
+}
+
+void add_faults(const model::KernelRow& row, const model::CodeStudy* study, std::vector<model::Finding>& faults) {
+  const model::KernelTotal &before = *row.before, &after = *row.after;
+  // The rest follows from a debug build, on either side.
+  if (after.code->debug && !before.code->debug) return faults.push_back(debug_fault(after));
+  if (after.code->debug != before.code->debug) return;
+  if (after.code->stack_bytes > before.code->stack_bytes) {
+    faults.push_back(static_fault(
+        after, "code.local-memory", "needs more local memory",
+        "raise -maxrregcount or __launch_bounds__, keep fewer values live, or index arrays only by constants.",
+        {fmt::format("Stack: {} -> {} bytes a thread, with {} -> {} registers.", before.code->stack_bytes,
+                     after.code->stack_bytes, before.code->registers, after.code->registers)}));
+  }
+  if (const auto lost = explain::occupancy_cause(before, after); lost && lost->cost > 0)
+    faults.push_back(static_fault(after, "launch.occupancy", lost->summary, lost->next, lost->details));
+  if (study == nullptr) return;
+  const model::CodeDiff& diff = study->diff;
+  const auto doubles = [](const model::Mix& mix) { return model::total(model::only(mix, {model::OpClass::fp64})); };
+  const std::string sign = explain::precision_sign(diff.executed_before, diff.executed_after);
+  if (doubles(diff.executed_after) > doubles(diff.executed_before) && contains(sign, "double") &&
+      !contains_any(sign, {"less", "no longer"})) {
+    faults.push_back(static_fault(after, "code.precision", sign,
+                                  "look for literals without an f, double functions, and types that widened."));
+  }
+}
+
+// What keeps the four checks from being made in full.
+std::string static_doubt(const explain::BinaryEvidence& evidence, const model::Report& report) {
+  if (report.verdict == model::Verdict::same) return {};
+  if (!evidence.before.problems.empty() || !evidence.after.problems.empty()) return "some code could not be read";
+  if (std::ranges::none_of(report.kernels, [](const model::KernelRow& row) { return row.before && row.after; }))
+    return "no kernel has machine code for one architecture on both sides";
+  const bool unread = std::ranges::any_of(evidence.pairs, [&](const explain::BinaryPair& pair) {
+    return pair.changed() && explain::find_study(evidence.studies, pair.before->code, pair.after->code) == nullptr;
+  });
+  return unread ? "the instructions of a changed kernel were not read, so new double precision is not ruled out" : "";
+}
+
+}  // namespace
+
+bool holds_kernels(const fs::path& file) {
+  std::error_code absent;
+  if (!fs::is_regular_file(file, absent)) return false;
+  try {
+    const MappedFile mapped(file);
+    if (!sass::looks_like_binary(mapped.bytes())) return false;
+    const sass::BinaryFile binary(mapped.bytes(), file, "");
+    return !binary.contents().archs.empty() || !binary.contents().ptx_archs.empty();
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+void check_binary(const fs::path& before, const fs::path& after, model::GateEntry& entry) {
+  const InputFile old_file(before), new_file(after);
+  const sass::BinaryFile first(old_file.bytes(), "the base's " + entry.name, "");
+  const sass::BinaryFile second(new_file.bytes(), entry.name, "");
+  explain::BinaryEvidence evidence{.before = first.contents(),
+                                   .after = second.contents(),
+                                   .pairs = explain::pair_binaries(first.contents(), second.contents(), {}, false),
+                                   .occupancy = [](const model::KernelCode& code) { return sass::occupancy(code); }};
+  if (first.contents().kernels.empty() && second.contents().kernels.empty()) {
+    evidence.ptx_before = first.ptx_kernels({});
+    evidence.ptx_after = second.ptx_kernels({});
+  }
+  study_changes(first, second, evidence);
+  model::Report report = explain::compare_binaries(evidence, {});
+
+  std::vector<model::Finding> faults;
+  const bool was_debug =
+      std::ranges::any_of(first.contents().kernels, [](const auto& each) { return each.code.debug; });
+  for (const model::KernelRow& row : report.kernels) {
+    if (row.before && row.after) {
+      add_faults(row, explain::find_study(evidence.studies, *row.before->code, *row.after->code), faults);
+    } else if (row.after && row.after->code->debug && !was_debug) {
+      faults.push_back(debug_fault(*row.after));
+    } else if (row.after && row.after->code->stack_bytes > 0) {
+      report.notes.push_back(fmt::format("The new kernel {} has {} of stack a thread.",
+                                         model::short_name(row.after->name), byte_size(row.after->code->stack_bytes)));
+    }
+  }
+  const std::string doubt = static_doubt(evidence, report);
+  if (!doubt.empty()) report.notes.insert(report.notes.begin(), fmt::format("The check is incomplete: {}.", doubt));
+  entry.verdict = !faults.empty() ? model::Verdict::slower
+                  : doubt.empty() ? model::Verdict::same
+                                  : model::Verdict::inconclusive;
+  if (!faults.empty()) report.verdict = model::Verdict::slower;
+  report.findings = std::move(faults);
+  entry.report = std::move(report);
+}
+
+}  // namespace cuwhy::workflows
