@@ -28,12 +28,14 @@ Action define_bisect(CLI::App& options, const Trailing& /*trailing*/) {
   add_comparing_options(options, job.comparing, request->quiet);
   request->judging.add_options(options);
   request->output.add_options(options);
+  request->output.add_trace_option(options);
   options.footer(
       "Your checkout is not touched. After an interrupt, the same command goes on.\nExample: cuwhy bisect v1.2 main "
       "--build make --run './app $CUWHY_ORIGIN/input'");
 
   return [request] {
     request->job.comparing.options.threshold = request->judging.threshold().value_or(model::kDefaultThreshold);
+    request->job.comparing.exhibits = request->output.wants_exhibits();
     request->output.check();
     catch_interrupts();
     investigate::Progress progress = progress_line(request->quiet);

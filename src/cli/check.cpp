@@ -74,6 +74,7 @@ workflows::GateJob gate_job(const CheckRequest& request, const CLI::App& options
 
 int run_check(CheckRequest& request, const CLI::App& options) {
   workflows::GateJob job = gate_job(request, options);
+  job.comparing.exhibits = request.output.wants_exhibits();
   request.judging.default_failing(job.config.fail_on);
   job.exit_status = [&](model::Verdict verdict) { return request.judging.exit_status(verdict); };
   const std::string config = job.config_file.empty() ? request.config : (job.folder / job.config_file).string();
@@ -120,6 +121,7 @@ Action define_check(CLI::App& options, const Trailing& /*trailing*/) {
   add_comparing_options(options, request->comparing, request->quiet);
   request->judging.add_options(options);
   request->output.add_options(options);
+  request->output.add_trace_option(options);
   options.add_option("--junit", request->junit, "Write the report as JUnit XML")->type_name("FILE");
   options.footer(
       "Here `slower` needs the whole interval beyond the threshold.\nExample: cuwhy check --base origin/main --build "

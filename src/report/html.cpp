@@ -10,7 +10,6 @@
 #include "report/html_page.h"
 #include "report/html_timelines.h"
 #include "report/phrases.h"
-#include "report/render.h"
 #include "report/replay_tables.h"
 #include "report/tables.h"
 
@@ -64,11 +63,6 @@ View side_view(const model::Overview& overview, size_t side) {
   return view;
 }
 
-template <class Result>
-Page page_of(const Result& result, std::string kind, std::string title, View view) {
-  return {std::move(kind), std::move(title), to_json(result), std::move(view), to_terminal(result, {})};
-}
-
 }  // namespace
 
 nlohmann::json report_view(const model::Report& report) {
@@ -91,7 +85,7 @@ std::string to_html(const model::Report& report) {
   const std::string title =
       fmt::format("{} {}", verdict_title(report.verdict), report.timed ? ratio_phrase(report) : "");
   Page page = page_of(report, "report", std::string(trim(title)), report_view(report));
-  page.timelines = report.timelines;
+  page.timelines = {report.timelines};
   return page_html(page);
 }
 
@@ -100,7 +94,7 @@ std::string to_html(const model::Overview& overview) {
   for (size_t side = 0; side < overview.sides.size(); ++side) view["sides"].push_back(side_view(overview, side));
   const std::string& command = overview.sides.at(0).command;
   Page page = page_of(overview, "overview", command.empty() ? "Recording" : command, std::move(view));
-  page.timelines = overview.timelines;
+  page.timelines = {overview.timelines};
   return page_html(page);
 }
 

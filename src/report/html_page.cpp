@@ -57,10 +57,15 @@ std::string page_html(const Page& page) {
   const std::string plain = as_html_text(page.plain);
   const size_t used = data.size() + plain.size() + kPageFrame.size() + kPageStyle.size() + kPageScript.size();
   const size_t room = kPageBytes - std::min(used, kPageBytes - kLeastTimelineBytes);
-  for (size_t i = 0; const std::string& text : packed_timelines(page.timelines, room)) {
-    const model::Timeline& timeline = page.timelines[i++];
-    data += fmt::format("\n<script type=\"text/plain\" data-side=\"{}\" data-pass=\"{}\">{}</script>", timeline.side,
-                        name_of(timeline.run->pass), text);
+  std::vector<model::Timeline> timelines;
+  for (const auto& some : page.timelines) timelines.insert(timelines.end(), some.begin(), some.end());
+  const std::vector<std::string> texts = packed_timelines(timelines, room);
+  auto text = texts.begin();
+  for (size_t report = 0; report < page.timelines.size(); ++report) {
+    for (const model::Timeline& timeline : page.timelines[report]) {
+      data += fmt::format(R"(<script type="text/plain" data-report="{}" data-side="{}" data-pass="{}">{}</script>)",
+                          report, timeline.side, name_of(timeline.run->pass), *text++);
+    }
   }
   const std::string title = as_html_text(page.title);
   return filled_frame(

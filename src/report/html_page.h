@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "model/report.h"
+#include "report/render.h"
 
 namespace cuwhy::report {
 
@@ -15,8 +16,13 @@ struct Page {
   std::string result;   // as --json writes it
   nlohmann::json view;  // what the page needs beyond that: wording that the formats share, and exhibits
   std::string plain;    // the terminal's report, for a reader without scripts
-  std::vector<model::Timeline> timelines;
+  std::vector<std::vector<model::Timeline>> timelines;  // of each report on the page
 };
+
+template <class Result>
+Page page_of(const Result& result, std::string kind, std::string title, nlohmann::json view) {
+  return {std::move(kind), std::move(title), to_json(result), std::move(view), to_terminal(result, {})};
+}
 
 std::string page_html(const Page& page);
 

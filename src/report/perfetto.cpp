@@ -196,6 +196,12 @@ std::string to_perfetto(const model::Report& report) {
   return trace_of(report.timelines, {report.before, report.after}, facts);
 }
 
+std::string to_perfetto(const model::BisectReport& report) { return to_perfetto(report.report); }
+
+std::string to_perfetto(const model::GateReport& report) {
+  return to_perfetto(report.entries.at(report.worst).report.value());
+}
+
 std::string to_perfetto(const model::Overview& overview) {
   return trace_of(overview.timelines, overview.sides, finding_arguments(overview.findings));
 }

@@ -3,6 +3,8 @@
 
 #include <string>
 
+#include "model/bisect_report.h"
+#include "model/gate_report.h"
 #include "model/report.h"
 
 namespace cuwhy::report {
@@ -10,6 +12,8 @@ namespace cuwhy::report {
 // Each throws Error if the result has no timeline.
 std::string to_perfetto(const model::Report& report);
 std::string to_perfetto(const model::Overview& overview);
+std::string to_perfetto(const model::BisectReport& report);  // the guilty commit against its parent
+std::string to_perfetto(const model::GateReport& report);    // the benchmark that matters most
 
 [[noreturn]] void refuse_trace();
 template <class Result>

@@ -66,7 +66,7 @@ Compared compare_programs(const Program& before, const Program& after, const Com
       before.command, after.command, options,
       [&](const std::string& step, double left) { progress(fmt::format("{}: {}", printable(label), step), left); })};
   if (how.redact) model::redact(compared.recording);
-  compared.report = investigate::explain_recording(compared.recording, {});
+  compared.report = investigate::explain_recording(compared.recording, {.exhibits = how.exhibits});
   return compared;
 }
 

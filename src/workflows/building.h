@@ -46,6 +46,7 @@ class Builder {
 struct Comparing {
   investigate::CompareOptions options;
   bool redact = false;
+  bool exhibits = false;  // see model/exhibits.h
 };
 
 struct Compared {

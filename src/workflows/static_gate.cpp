@@ -9,6 +9,7 @@
 #include "explain/code_signs.h"
 #include "explain/resources.h"
 #include "investigate/disassembly.h"
+#include "investigate/exhibits.h"
 #include "model/names.h"
 #include "sass/binary.h"
 #include "sass/occupancy.h"
@@ -17,7 +18,8 @@ namespace cuwhy::workflows {
 namespace {
 
 // Every changed kernel is read, however long that takes: a gate that skipped some would pass them unseen.
-void study_changes(const sass::BinaryFile& before, const sass::BinaryFile& after, explain::BinaryEvidence& evidence) {
+investigate::ListingsByIdentity study_changes(const sass::BinaryFile& before, const sass::BinaryFile& after,
+                                              explain::BinaryEvidence& evidence) {
   investigate::Disassembly work;
   const auto add = [&](const sass::BinaryFile& file, const model::BinaryKernel& kernel) {
     work.add(
@@ -29,7 +31,7 @@ void study_changes(const sass::BinaryFile& before, const sass::BinaryFile& after
     add(before, *pair.before);
     add(after, *pair.after);
   }
-  const auto listings = work.run(evidence.problems);
+  auto listings = work.run(evidence.problems);
   for (const explain::BinaryPair& pair : evidence.pairs) {
     throw_if_interrupted();
     if (!pair.changed()) continue;
@@ -37,6 +39,7 @@ void study_changes(const sass::BinaryFile& before, const sass::BinaryFile& after
     if (listings.contains(first) && listings.contains(second))
       evidence.studies[{first, second}] = investigate::study_code(listings.at(first), listings.at(second), false);
   }
+  return listings;
 }
 
 model::Finding static_fault(const model::KernelTotal& kernel, const char* cause, const std::string& what,
@@ -106,7 +109,7 @@ bool holds_kernels(const fs::path& file) {
   }
 }
 
-void check_binary(const fs::path& before, const fs::path& after, model::GateEntry& entry) {
+void check_binary(const fs::path& before, const fs::path& after, bool exhibits, model::GateEntry& entry) {
   const InputFile old_file(before), new_file(after);
   const sass::BinaryFile first(old_file.bytes(), "the base's " + entry.name, "");
   const sass::BinaryFile second(new_file.bytes(), entry.name, "");
@@ -118,8 +121,9 @@ void check_binary(const fs::path& before, const fs::path& after, model::GateEntr
     evidence.ptx_before = first.ptx_kernels({});
     evidence.ptx_after = second.ptx_kernels({});
   }
-  study_changes(first, second, evidence);
+  const auto listings = study_changes(first, second, evidence);
   model::Report report = explain::compare_binaries(evidence, {});
+  if (exhibits) investigate::add_exhibits(listings, report);
 
   std::vector<model::Finding> faults;
   const bool was_debug =

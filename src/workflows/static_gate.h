@@ -7,7 +7,7 @@
 namespace cuwhy::workflows {
 
 // Sets the entry's report and verdict. Throws Error if a file is no CUDA binary.
-void check_binary(const fs::path& before, const fs::path& after, model::GateEntry& entry);
+void check_binary(const fs::path& before, const fs::path& after, bool exhibits, model::GateEntry& entry);
 
 bool holds_kernels(const fs::path& file);
 

@@ -152,6 +152,7 @@ class Sweep {
     for (const model::Run& run : compared.recording.sides[1].runs) {
       if (!run.devices.empty()) variant.multiprocessors = run.devices[0].multiprocessors;
     }
+    compared.report.timelines.clear();  // those of many variants would fill the memory, and the page
     variant.report = std::move(compared.report);
     if (job_.traffic && variant.kernel) read_traffic(index, label);
   }

@@ -115,7 +115,9 @@ class Chromium:
         for key in keys:
             text = "\r" if key == "Enter" else key if len(key) == 1 else ""
             for kind in ("keyDown", "keyUp"):
-                self.send("Input.dispatchKeyEvent", type=kind, key=key, text=text, windowsVirtualKeyCode=KEY_CODES.get(key, 0))
+                self.send(
+                    "Input.dispatchKeyEvent", type=kind, key=key, text=text, windowsVirtualKeyCode=KEY_CODES.get(key, 0)
+                )
 
     def problems(self):
         """Exceptions, dialogs, complaints of the browser, and requests for anything but the page."""

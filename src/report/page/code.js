@@ -38,6 +38,10 @@ function codeRuns(rows) {
   return runs.map((run) => ({...run, shown: run.shown || run.rows.length < CODE.context}));
 }
 
+function offsetText(line) {
+  return line.offset.toString(16).padStart(4, "0");
+}
+
 function stallCell(line) {
   if (!(line?.stall >= 0.005)) return h("td.stall");
   return h("td.stall", {title: `${percent(line.stall)} of the samples, most often ${line.reason}`},
@@ -68,8 +72,8 @@ class CodeTable {
   line(row) {
     return h("tr", row.sides.map((line, side) => {
       const kind = !row.differs ? "" : !line ? "absent" : side === 0 ? "removed" : "added";
-      const executed = line?.warps > 0 ? `\u2003executed by ${counted(line.warps, "warp")}` : "";
-      return [h(`td.offset.${kind}`, line?.offset.toString(16).padStart(4, "0")),
+      const executed = line?.warps > 0 ? ` (executed ${counted(line.warps, "time")} by warps)` : "";
+      return [h(`td.offset.${kind}`, line && offsetText(line)),
               h(`td.instruction.${kind}`, {title: line && line.text + executed},
                 h("span.mark", {removed: "−", added: "+"}[kind] ?? " "), line?.text),
               this.stalls && stallCell(line), this.sources && h("td.source", {title: line?.source}, line?.source)];
@@ -95,6 +99,16 @@ class CodeTable {
   }
 }
 
+// The instructions before which warps wait most, since a long diff would bury them.
+function stallTables(code) {
+  const tables = code.map((lines, side) => {
+    const worst = lines.map(instructionOf).filter((line) => line.stall >= CODE.notableStall).sort((a, b) => b.stall - a.stall);
+    const cells = (line) => [h("code", `${offsetText(line)} ${line.text}`), line.source, line.reason, percent(line.stall)];
+    return textTable([[side === 0 ? "before" : "after", "source", "reason", "samples"], ...worst.slice(0, 4).map(cells)]);
+  });
+  return tables.some(Boolean) && [h("h4", "Where warps wait"), h("div.columns", tables)];
+}
+
 function codeView(kernel) {
   if (kernel.code_left_out)
     return h("p.dim", "Its instructions were left out, to keep this page small. Ask for them with --kernel.");
@@ -104,5 +118,6 @@ function codeView(kernel) {
   const summary = kernel.rows.length === 0 ? `${withCommas(rows.length)}${kernel.code[1].length === 0 ? ", before" : ""}`
                   : only(0) + only(1) === 0 ? `${withCommas(rows.length)}, alike on both sides`
                   : `${withCommas(only(0))} removed, ${withCommas(only(1))} added`;
-  return [h("h4", "Instructions ", h("span.dim", summary)), scroller("Instructions", new CodeTable(rows).element)];
+  return [stallTables(kernel.code), h("h4", "Instructions ", h("span.dim", summary)),
+          scroller("Instructions", new CodeTable(rows).element)];
 }

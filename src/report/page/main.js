@@ -15,6 +15,12 @@ function themeButton() {
   return element;
 }
 
+function listSections() {
+  const links = document.querySelector("nav .links");
+  const link = (each) => h("a", {href: `#${each.id}`}, each.getAttribute("aria-label"));
+  if (links) fill(links, Array.from(document.querySelectorAll("main section"), link));
+}
+
 async function main() {
   const plain = document.getElementById("plain");
   const theme = themeButton();
@@ -22,10 +28,10 @@ async function main() {
   try {
     const {kind, result, view} = JSON.parse(new TextDecoder().decode(await unpack(document.getElementById("result"))));
     const build = {report: reportPage, overview: overviewPage, binary: binaryPage, capsule: capsulePage,
-                   doctor: doctorPage}[kind];
+                   doctor: doctorPage, bisect: bisectPage, sweep: sweepPage, gate: gatePage}[kind];
     const content = h("main", await build(result, view));
-    const links = Array.from(content.querySelectorAll("section"), (each) => h("a", {href: `#${each.id}`}, each.getAttribute("aria-label")));
-    document.body.prepend(h("nav", h("div", h("b.brand", "cuwhy"), h("span.links", links), theme)), content);
+    document.body.prepend(h("nav", h("div", h("b.brand", "cuwhy"), h("span.links"), theme)), content);
+    listSections();
     document.getElementById(location.hash.slice(1))?.scrollIntoView();
     document.body.dataset.state = "ready";
   } catch (error) {

@@ -4,18 +4,28 @@ function sideBySide(...sections) {
   return sections.some(Boolean) && h("div.pair", sections);
 }
 
+function ranksSection({ranks, slowest_rank: slowest}) {
+  const rows = ranks.map(({rank, before, after}) => [
+    `${rank}${rank === slowest ? " (slowest)" : ""}`,
+    ...[before.work_ns, after.work_ns, before.waiting_ns, after.waiting_ns].map(duration),
+  ]);
+  const heading = ["rank", "work before", "work after", "in collectives before", "in collectives after"];
+  return rows.length > 0 && section("ranks", "Ranks", textTable([heading, ...rows]));
+}
+
 // All that follows a report's verdict.
-async function reportBody(report, view) {
+async function reportBody(report, view, reportIndex = 0) {
   const links = {};
   const rows = report.kernels.map((row, index) => ({
     ...row,
     before: row.before && {...row.before, ...view.kernels[index][0]},
     after: row.after && {...row.after, ...view.kernels[index][1]},
   }));
-  const timeline = await timelineSection(view.findings, ["Before", "After"], links);
+  const timeline = await timelineSection(view.findings, ["Before", "After"], links, reportIndex);
   const kernels = kernelsSection(rows, {timed: view.timed, compared: true}, links);
   return [view.timed && sideBySide(waterfallSection(report), runsSection([report.before, report.after])),
-          findingsSection(report.findings, view.findings, links), timeline, kernels, notesSection(report.notes)];
+          findingsSection(report.findings, view.findings, links), ranksSection(report), timeline, kernels,
+          notesSection(report.notes)];
 }
 
 async function reportPage(report, view) {

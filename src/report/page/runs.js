@@ -20,25 +20,36 @@ function paddedRange(values) {
   return [Math.max(least - margin, 0), most + margin];
 }
 
-// `sides` are {name, spans}. Within a row, runs go from top to bottom in the order in which they were made.
-function runsChart(sides) {
-  const ROW = 46;
-  const [low, high] = paddedRange(sides.flatMap((side) => side.spans));
+// `sides` are {name, spans, typical}. Within a row, runs go from top to bottom in the order in which they were made.
+const RUN_ROW = 46;
+function dotChart(sides, title, valueOf, [low, high], tickCount, tickLabel) {
   const place = (value) => percentOf((value - low) / (high - low));
-  const axis = ticks(low, high, 5);
+  const axis = ticks(low, high, tickCount);
   const dots = sides.map(({name, spans}, side) => spans.map((span, index) => {
-    const y = 4 + side * ROW + 8 + (ROW - 16) * (spans.length > 1 ? index / (spans.length - 1) : 0.5);
-    return runMark(side, place(span), y, `${name}, run ${index + 1}: ${duration(span)}`);
+    const y = 4 + side * RUN_ROW + 8 + (RUN_ROW - 16) * (spans.length > 1 ? index / (spans.length - 1) : 0.5);
+    return runMark(side, place(valueOf(span, sides[side])), y, `${name}, run ${index + 1}: ${duration(span)}`);
   }));
-  const bottom = 4 + sides.length * ROW;
-  const chart = svg("svg.chart", {height: bottom + 20, role: "img", "aria-label": "The time of each run"},
-                    gridLines(axis, place, bottom, (value) => tickText(value, axis.step, high)), dots);
+  const bottom = 4 + sides.length * RUN_ROW;
+  return svg("svg.chart", {height: bottom + 20, role: "img", "aria-label": title},
+             gridLines(axis, place, bottom, (value) => tickLabel(value, axis.step, high)), dots);
+}
+
+// A large change squeezes each side's dots together, so a second chart then magnifies them.
+function runsChart(sides) {
+  const range = paddedRange(sides.flatMap((side) => side.spans));
+  const offset = (span, side) => span / (side.typical || 1) - 1;
+  const widest = largestOf(sides.flatMap((side) => side.spans.map((span) => Math.abs(offset(span, side)))));
+  const squeezed = widest > 0 && sides.every(({spans}) => largestOf(spans) - leastOf(spans) < 0.1 * (range[1] - range[0]));
+  const chart = dotChart(sides, "The time of each run", (span) => span, range, squeezed ? 4 : 5, tickText);
+  const magnified = squeezed && h("div.magnified",
+      dotChart(sides, "Each run against its side's typical time", offset, [-1.25 * widest, 1.25 * widest], 3.5,
+               (value) => (value === 0 ? "typical" : `${value > 0 ? "+" : "−"}${+Math.abs(100 * value).toPrecision(2)}%`)));
   const label = ({name, spans}) => {
     const spread = (largestOf(spans) - leastOf(spans)) / (largestOf(spans) + leastOf(spans) || 1);
-    return h("div", {style: {height: `${ROW}px`}}, h("b", name),
+    return h("div", {style: {height: `${RUN_ROW}px`}}, h("b", name),
              h("span.dim", spans.length > 1 ? `±${(100 * spread).toFixed(spread < 0.01 ? 2 : 1)}%` : "one run"));
   };
-  return h("div.runs", h("div.names", sides.map(label)), chart);
+  return h("div.runs", h("div.names", sides.map(label)), h("div.wide", chart), magnified);
 }
 
 function runsTable(sides) {
@@ -50,7 +61,7 @@ function runsTable(sides) {
 
 function runsSection(summaries) {
   const names = summaries.length === 1 ? ["Runs"] : ["Before", "After"];
-  const sides = summaries.map((summary, index) => ({name: names[index], spans: summary.spans_ns}));
+  const sides = summaries.map((summary, index) => ({name: names[index], spans: summary.spans_ns, typical: summary.span_ns}));
   if (summaries[0].measure === "none" || sides.some((side) => side.spans.length === 0)) return null;
   return section("runs", "Every run", runsChart(sides), disclosure("As a table", () => runsTable(sides)));
 }

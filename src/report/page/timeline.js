@@ -1,7 +1,7 @@
 // Both timelines on one axis, and the ways to move in them.
 
 class TimelineView {
-  // `blamed` holds the keys of the kernels that findings name.
+  // `blamed` has the key of each finding's kernel.
   constructor(blamed, sideNames) {
     Object.assign(this, {blamed, sideNames, timelines: [], view: {from: 0, to: 1}, selected: null, aligned: false});
     this.canvas = h("canvas", {
@@ -23,7 +23,10 @@ class TimelineView {
   show(timelines, remark) {
     this.timelines = timelines;
     for (const timeline of timelines) {
-      for (const label of timeline.labels) label.look = this.blamed.has(label.key) ? "blamed" : label.kind;
+      for (const label of timeline.labels) {
+        const finding = label.key ? this.blamed.indexOf(label.key) : -1;
+        label.look = finding < 0 ? label.kind : finding === 0 ? "blamed" : "named";
+      }
       const count = timeline.lanes.reduce((sum, lane) => sum + (lane.gpu ? lane.slices : 0), 0);
       timeline.title = this.sideNames[timeline.side];
       timeline.summary = `${duration(timeline.span)} in this run, ${counted(count, "operation")} on the GPU`;
@@ -188,11 +191,11 @@ function timelineKeys() {
            keys(["↑", "↓"], "lane"), keys(["Enter"], "zoom to it"), keys(["0"], "all"));
 }
 
-async function timelineSection(findingViews, sideNames, links) {
-  const packed = Array.from(document.querySelectorAll("script[data-pass]"));
+async function timelineSection(findingViews, sideNames, links, reportIndex = 0) {
+  const packed = Array.from(document.querySelectorAll(`script[data-report="${reportIndex}"]`));
   const passes = ["timeline", "detail"].filter((pass) => packed.some((element) => element.dataset.pass === pass));
   if (passes.length === 0) return null;
-  const view = new TimelineView(new Set(findingViews.map((finding) => finding.key).filter(Boolean)), sideNames);
+  const view = new TimelineView(findingViews.map((finding) => finding.key), sideNames);
   const read = {};
   let wanted;
   const showPass = async (pass) => {

@@ -5,7 +5,8 @@ const TIMELINE = {gutter: 116, axis: 24, heading: 28, lane: 26, bar: 20, gap: 8,
 // Kinds differ in height as well as in colour: what the GPU computes is tall, and what it moves is thin.
 const SLICE_KINDS = {
   kernel: {legend: "kernel", height: 1},
-  blamed: {legend: "kernel in a finding", height: 1},
+  blamed: {legend: "kernel of finding 1", height: 1, underline: 2},
+  named: {legend: "kernel of another finding", height: 1, underline: 1},
   copy: {legend: "copy", height: 0.7},
   memset: {legend: "memset", height: 0.7},
   call: {legend: "CUDA call", height: 0.85},
@@ -92,11 +93,12 @@ class TimelinePainter {
 
   // A bar is as tall as the lane was busy. A kernel in a finding also has a line beneath it.
   bar(label, lane, left, width, busy) {
-    const full = TIMELINE.bar * SLICE_KINDS[label.look].height;
+    const kind = SLICE_KINDS[label.look];
+    const full = TIMELINE.bar * kind.height;
     const height = Math.max(full * busy, 2);
     const base = lane.top + (TIMELINE.lane + full) / 2 - 1;
     this.box(label.look, left, base - height, width, height);
-    if (label.look === "blamed") this.box("ink", left, base + 1, width, 2);
+    if (kind.underline) this.box("ink", left, base + 1, width, kind.underline);
   }
 
   lane(timeline, lane) {

@@ -1,0 +1,217 @@
+#!/usr/bin/env python3
+"""Opens the pages of every command in headless Chromium, and uses them as a reader would."""
+
+import os
+import subprocess
+import sys
+import unittest
+
+import chromium
+from support import MARKUP, RECORDINGS, SAMPLES, SKIPPED, TWO_CAUSES, InFolder
+
+TIMELINE = "$('#timeline').view"
+CUBINS = RECORDINGS.parent / "sass/fixtures/cuda12"
+
+
+def setUpModule():
+    global browser
+    browser = chromium.Chromium()
+    unittest.addModuleCleanup(browser.close)
+
+
+def texts(selector):
+    return browser.js(f"$$({selector!r}).map((each) => each.textContent.replaceAll('\\u00a0', ' '))")
+
+
+def activate(selector):
+    browser.js(f"$({selector!r}).focus()")
+    browser.press("Enter")
+
+
+class InBrowser(InFolder):
+    def open(self, *arguments, **options):
+        report = self.report(*arguments, **options)
+        browser.open(self.folder / "page.html")
+        self.assertEqual((browser.js("document.body.dataset.state"), browser.problems()), ("ready", []))
+        return report
+
+    def tearDown(self):
+        self.assertEqual(browser.problems(), [])
+        self.assertNotRegex("".join(texts("main")), r"undefined|NaN(?!s)|Infinity|\[object")
+
+
+class Report(InBrowser):
+    def test_first_screen_and_charts(self):
+        report = self.open("diff", TWO_CAUSES)
+        findings = report["findings"]
+        self.assertEqual(texts("h1"), [f"▲Slower {report['ratio']['estimate']:.2f}×"])
+        self.assertEqual(texts("#lead .summary"), [findings[0]["summary"]])
+        self.assertEqual(texts("#time a"), [f"{n + 1}. {each['cause']}" for n, each in enumerate(findings)])
+        bars = browser.js("$$('#time .bar').map((bar) => parseFloat(bar.style.width))")
+        self.assertAlmostEqual(bars[1] / bars[-1], findings[0]["change_ns"] / report["after"]["span_ns"], places=3)
+        self.assertEqual(
+            len(texts("#runs .wide .run")), len(report["before"]["spans_ns"] + report["after"]["spans_ns"])
+        )
+        self.assertEqual(len(texts(".replays .bar")), sum(len(each["experiments"]) for each in findings))
+        for width, height in ((1280, 720), (390, 700)):
+            browser.open(self.folder / "page.html", width, height)
+            self.assertLess(browser.js("$('#lead').getBoundingClientRect().bottom"), height)
+            self.assertLessEqual(browser.js("document.documentElement.scrollWidth"), width)
+
+    def test_themes_follow_the_system_and_the_button(self):
+        self.open("diff", TWO_CAUSES)
+        looks = "[getComputedStyle(document.body).backgroundColor, $('canvas').toDataURL()]"
+        light = browser.js(looks)
+        browser.open(self.folder / "page.html", dark=True)
+        for dark, other in zip(browser.js(looks), light, strict=True):
+            self.assertNotEqual(dark, other)
+        activate("#theme")
+        browser.wait_for("true")
+        self.assertEqual(browser.js(looks)[0], light[0])
+
+    def test_tab_reaches_every_control(self):
+        self.open("diff", TWO_CAUSES)
+        count = browser.js(
+            "window.left = new Set($$('a, button, input, summary, canvas').filter((each) => each.checkVisibility()));"
+            "addEventListener('focusin', (event) => left.delete(event.target)); left.size"
+        )
+        self.assertGreater(count, 20)
+        browser.press(*["Tab"] * count)
+        self.assertEqual(browser.js("[...left].map((each) => each.outerHTML)"), [])
+
+    def test_timeline_by_keyboard_and_mouse(self):
+        self.open("diff", TWO_CAUSES)
+        whole = browser.js(f"$('canvas').focus(); {TIMELINE}.length")
+        browser.press("+", "+", "ArrowRight")
+        self.assertAlmostEqual(browser.js(f"{TIMELINE}.length") / whole, 0.25)
+        self.assertAlmostEqual(browser.js(f"{TIMELINE}.view.from") / whole, 0.425)
+        browser.press("0", "n", "n", "n", "n", "Enter")
+        self.assertRegex(texts(".readout")[0], "(brighten|tone_map) .* µs Before")
+        self.assertLess(browser.js(f"{TIMELINE}.length"), 1e6)
+        browser.press("ArrowDown")
+        self.assertIn("After", texts(".readout")[0])
+        box = browser.js("$('canvas').scrollIntoView(); $('canvas').getBoundingClientRect().toJSON()")
+        start = browser.js(f"{TIMELINE}.view.from")
+        for kind, x in (("mousePressed", 800), ("mouseMoved", 500), ("mouseReleased", 500)):
+            browser.send("Input.dispatchMouseEvent", type=kind, x=x, y=box["y"] + 10, button="left", clickCount=1)
+        self.assertGreater(browser.js(f"{TIMELINE}.view.from"), start)
+        browser.js("$('#timeline input').click()")
+        browser.wait_for("$('.legend').textContent.includes('CUDA call')")
+
+    def test_kernels_sort_filter_and_open(self):
+        self.open("diff", TWO_CAUSES)
+        self.assertEqual(texts(".kernel button"), ["brighten", "tone_map", "fill_random<float>"])
+        activate(".kernels thead button")
+        self.assertEqual(texts(".kernel button"), ["brighten", "fill_random<float>", "tone_map"])
+        browser.js("$('[type=search]').focus()")
+        browser.press(*"TONE")
+        self.assertEqual(texts(".kernel button"), ["tone_map"])
+        activate(".kernel button")
+        self.assertIn("Registers ≠1617", texts(".differs"))
+        self.assertIn("warp instructions", texts(".measures td"))
+        self.assertTrue(any(text.startswith("+F2F.F64.F32") for text in texts(".code .added")))
+        self.assertTrue(any(text.startswith("−FFMA") for text in texts(".code .removed")))
+        self.assertRegex(" ".join(texts(".code .stall")), r"\d+% \w+_throttle")
+        self.assertRegex(" ".join(texts(".code .source")), r"app\.cu:\d+")
+        activate("#finding-1 button")
+        self.assertEqual(browser.js("document.activeElement.textContent"), "brighten")
+
+    def test_markup_stays_text(self):
+        shown = MARKUP.replace("\u202e", "\\u202e")
+        for command in ("diff", "show"):
+            self.open(command, self.marked(TWO_CAUSES))
+            browser.js("$$('.kernel button, summary').forEach((each) => each.click()); $('canvas').focus()")
+            browser.press("n", "n", "n", "n")
+            self.assertIn(f"/private/command {shown}", texts("header code"))
+            self.assertIn(f"brighten{shown}", texts("code.name"))
+            self.assertIn("<img src=x", texts(".readout")[0])
+            self.assertRegex(" ".join(texts(".code .source")), r"<!--<script>&amp;.*private\.cu:\d")
+            self.assertEqual((texts("img"), texts("main script"), len(texts("script"))), ([], [], 6))
+
+    def test_without_scripts_the_terminal_report_shows(self):
+        self.report("diff", TWO_CAUSES)
+        browser.open(self.folder / "page.html", scripts=False)
+        self.assertIn(self.cuwhy("diff", TWO_CAUSES).stdout.decode().strip(), browser.js("document.body.innerText"))
+
+    def test_other_results(self):
+        profile = SAMPLES / "ncu_details.txt"
+        for arguments, title, part in (
+            (["diff", RECORDINGS / "launch-never-ran.cuwhy"], "Different work", "work.failed-launch"),
+            (["diff", RECORDINGS / "replayed/honest-speedup.cuwhy", "--redact"], "Faster", "does not hold its instr"),
+            (["diff", RECORDINGS / "noise-only.cuwhy"], "Inconclusive", "Every run"),
+            (["diff", profile, profile, "--run", "1"], "×", "profiled"),
+            (["diff", CUBINS / "kernels.sm_70.cubin.gz", CUBINS / "edited.sm_70.cubin.gz"], "Inconclusive", "sm_70"),
+            (["show", CUBINS / "small.fatbin"], "small.fatbin", "Registers"),
+            (["show", RECORDINGS / "version-1.capsule"], "", "Buffers"),
+            (["doctor"], "checks pass", "CUPTI"),
+        ):
+            with self.subTest(arguments=arguments):
+                self.open(*arguments)
+                browser.js("$('.kernel button')?.click()")
+                self.assertIn(title, texts("h1")[0])
+                self.assertIn(part, texts("main")[0])
+                self.tearDown()
+
+    def test_a_million_launches(self):
+        self.made("large", "large.cuwhy", "1000000", "2000")
+        self.open("diff", "large.cuwhy")
+        self.assertLess((self.folder / "page.html").stat().st_size, 10_000_000)
+        launches = f"{TIMELINE}.timelines.map(({{lanes}}) => lanes.reduce((sum, lane) => sum + lane.slices, 0))"
+        self.assertEqual(browser.js(launches), [1_000_000, 1_000_000])
+        self.assertLess(browser.js("$$('*').length"), 2000)
+        browser.js("$('[type=search]').focus()")
+        browser.press(*"kernel_1999")
+        self.assertEqual(texts("#kernels .range"), ["1 of 2,000 kernels"])
+
+
+class Workflows(InBrowser):
+    """On the stand-in driver. Its times follow the machine's load, so each page is held against its own report."""
+
+    PROGRAM = f"{os.environ['STANDIN_APP']} launch=scale,us=%s,n=4 sync"
+    OPTIONS = ("-q", "--no-replay", "--max-runs", "5")
+
+    def measure(self, *arguments):
+        machine = {
+            "LD_LIBRARY_PATH": os.environ["STANDIN_LIBRARIES"],
+            "CUWHY_CUPTI": "",
+            "STANDIN_MACHINE": self.folder,
+        }
+        return self.open(*arguments, *self.OPTIONS, env=os.environ | machine)
+
+    def commit(self, *times):
+        git = ["git", "-c", "user.name=A", "-c", "user.email=a@example.com", "-c", "commit.gpgsign=false"]
+        for number, time in enumerate(times):
+            (self.folder / "app").write_text(f"{self.PROGRAM % time} # {number}\n")
+            for words in (["init"], ["add", "app"], ["commit", "-m", f"{number} {MARKUP}"]):
+                subprocess.run(git + words, cwd=self.folder, check=True, capture_output=True)
+
+    def test_bisect(self):
+        self.commit(500, 500, 15000, 15000)
+        report = self.measure("bisect", "HEAD~3", "HEAD", "--run", "sh app", "--threshold", "50")
+        path = report["search"]["path"]
+        self.assertEqual(texts(".path .commit code")[2:], [probe["commit"]["hash"][:10] for probe in path])
+        self.assertEqual(
+            [text[2:] for text in texts(".path .chip")], ["good", "bad"] + [each["outcome"] for each in path]
+        )
+        self.assertIn("<img src=x", texts(".path .commit")[0])
+        self.assertEqual((texts("img"), len(texts("canvas"))), ([], 1))
+
+    def test_sweep(self):
+        report = self.measure("sweep", "--vary", "US=1000,4000,8000", "--run", self.PROGRAM % "{US}")
+        self.assertEqual(len(texts("#curves .run")), len(report["curves"][0]["points"]))
+        activate(".choice")
+        browser.wait_for("$('.subject').textContent === $('.choice').textContent")
+        self.assertEqual(texts(".choice[aria-pressed=true]"), texts(".subject"))
+
+    def test_check(self):
+        self.commit(500, 15000)
+        report = self.measure("check", "--base", "HEAD~1", "--run", "sh app")
+        self.assertIn("Passed" if report["passed"] else "Failed", texts("h1")[0])
+        self.assertEqual((texts(".choice"), texts(".kernel button")), (["benchmark"], ["scale"]))
+
+
+if __name__ == "__main__":
+    if not chromium.find():
+        print("Skipped: there is no chromium in PATH")
+        sys.exit(SKIPPED)
+    unittest.main()
