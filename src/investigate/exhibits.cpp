@@ -13,7 +13,7 @@
 namespace cuwhy::investigate {
 namespace {
 
-// About two megabytes of a page. Kernels come costliest first, so those that go without matter least.
+// About three megabytes of a page. Kernels come costliest first, so those that go without matter least.
 constexpr size_t kMostExhibitedInstructions = 150'000;
 
 std::vector<model::CodeLine> code_lines(const model::Listing& listing) {

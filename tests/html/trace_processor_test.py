@@ -43,7 +43,7 @@ class TraceProcessor(InFolder):
         return report, (self.folder / "trace").read_bytes()
 
     def test_recordings_load_whole(self):
-        others = (RECORDINGS / f"{name}.cuwhy" for name in ("lost-overlap", "graph-lost", "torch-item-sync"))
+        others = (RECORDINGS / f"{name}.cuwhy" for name in ("lost-overlap", "graph-rebuilt"))
         for recording in (self.marked(TWO_CAUSES), *others):
             with self.subTest(recording=recording):
                 report, trace = self.trace("diff", recording)

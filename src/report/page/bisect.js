@@ -27,7 +27,7 @@ function bisectPath(bisect) {
              h("td.number.dim", measured && h("code", reference.slice(0, 10))),
              h("td.number.dim", pairs > 0 && pairs), h("td.number", toneChip(PROBE_OUTCOMES[outcome])));
   };
-  const heading = h("tr", h("td"), h("th", "Commit"), h("th.history", "Older → newer"),
+  const heading = h("tr", h("td"), h("th", "Commit"), h("th.history", "Older → newer, shaded where it changed"),
                     ["Ratio", "Against", "Pairs", "Outcome"].map((title) => h("th.number", title)));
   return scroller("Commits tried", h("table.bars.path", h("thead", heading), h("tbody",
       line("", {commit: good, outcome: "good"}),
@@ -38,7 +38,8 @@ function bisectPath(bisect) {
 function bisectSteps(bisect, chooser) {
   const share = (value) => (value === null ? "" : percent(value));
   const rows = bisect.steps.map((step, index) => [
-    chooser.button(index), share(step.share), ratioText(step.report.ratio.estimate), step.report.findings[0]?.cause ?? "",
+    chooser.button(index), share(step.share), ratioText(step.report.ratio.estimate),
+    step.report.findings[0]?.cause ?? "",
   ]);
   if (rows.length > 0 && bisect.search.unexplained !== null)
     rows.push(["Elsewhere, or noise", share(bisect.search.unexplained), "", ""]);
@@ -47,7 +48,8 @@ function bisectSteps(bisect, chooser) {
 
 async function bisectPage(bisect, view) {
   const entries = bisect.steps.map((step) => ({
-    label: `${step.commit ? "" : `One of ${step.candidates.length} up to `}${commitLabel(step.to)}`, report: step.report,
+    label: `${step.commit ? "" : `One of ${step.candidates.length} up to `}${commitLabel(step.to)}`,
+    report: step.report,
   }));
   if (view.first === entries.length) entries.push({label: "The two ends", report: bisect});
   const chooser = new ReportChooser(entries, view.reports);

@@ -25,7 +25,8 @@ class ReportChooser {
       const lines = (error ?? "").split("\n").map((line) => h("div", line));
       return [h("header.card.hero.unsure", h("div", above, h("h2", "There is no report"), h("code.error", lines)))];
     }
-    return [verdictSection(report, this.views[index], {tag: "h2", above}), await reportBody(report, this.views[index], index)];
+    return [verdictSection(report, this.views[index], {tag: "h2", above}),
+            await reportBody(report, this.views[index], index)];
   }
 
   async show(index) {
@@ -43,7 +44,8 @@ class ReportChooser {
 function choosingTable(rows, chooser) {
   const index = (label) => chooser.entries.findIndex((entry) => entry.label === label);
   const tidy = (cell) => arrows(cell).replace(/^([\d.]+)x/, "$1×");
-  return textTable(rows.map((row, number) => (number === 0 ? row : [chooser.button(index(row[0])), ...row.slice(1).map(tidy)])));
+  return textTable(rows.map((row, number) =>
+      (number === 0 ? row : [chooser.button(index(row[0])), ...row.slice(1).map(tidy)])));
 }
 
 function remarkList(notes) {

@@ -46,7 +46,7 @@ function stallCell(line) {
   if (!(line?.stall >= 0.005)) return h("td.stall");
   return h("td.stall", {title: `${percent(line.stall)} of the samples, most often ${line.reason}`},
            h("span.heat", {style: {width: percentOf(line.stall)}}),
-           h(line.stall >= 0.1 ? "b" : "span", `${percent(line.stall)} ${line.reason}`));
+           h(line.stall >= 0.1 ? "b" : "span", percent(line.stall)), h("span", ` ${line.reason}`));
 }
 
 class CodeTable {
@@ -55,7 +55,7 @@ class CodeTable {
     Object.assign(this, {rows, sources: any("source"), stalls: any("stall")});
     const titles = rows[0].sides.length === 2 ? ["before", "after"] : ["instruction"];
     this.headings = titles.flatMap((title) => [
-      h("th.offset", "offset"), h("th", title), this.stalls && h("th.stall", "stalls"),
+      h("th.offset", "offset"), h("th", title), this.stalls && h("th.stall", "stalls, mostly"),
       this.sources && h("th.source", "source"),
     ]).filter(Boolean);
     let room = CODE.rowsAtOnce;
@@ -82,7 +82,8 @@ class CodeTable {
 
   lines(rows) {
     const rest = rows.slice(CODE.rowsAtOnce);
-    return [...rows.slice(0, CODE.rowsAtOnce).map((row) => this.line(row)), ...(rest.length > 0 ? [this.fold(rest)] : [])];
+    return [...rows.slice(0, CODE.rowsAtOnce).map((row) => this.line(row)),
+            ...(rest.length > 0 ? [this.fold(rest)] : [])];
   }
 
   fold(rows) {
@@ -93,7 +94,8 @@ class CodeTable {
       lines[0].tabIndex = -1;
       lines[0].focus({preventScroll: true});
     };
-    const label = alike ? `Show ${counted(rows.length, "instruction")} alike` : `Show more, of ${counted(rows.length, "row")}`;
+    const label = alike ? `Show ${counted(rows.length, "instruction")} alike`
+                        : `Show more, of ${counted(rows.length, "row")}`;
     const element = h("tr.fold", h("td", {colspan: this.headings.length}, button(label, open)));
     return element;
   }
@@ -102,20 +104,25 @@ class CodeTable {
 // The instructions before which warps wait most, since a long diff would bury them.
 function stallTables(code) {
   const tables = code.map((lines, side) => {
-    const worst = lines.map(instructionOf).filter((line) => line.stall >= CODE.notableStall).sort((a, b) => b.stall - a.stall);
-    const cells = (line) => [h("code", `${offsetText(line)} ${line.text}`), line.source, line.reason, percent(line.stall)];
-    return textTable([[side === 0 ? "before" : "after", "source", "reason", "samples"], ...worst.slice(0, 4).map(cells)]);
+    const worst = lines.map(instructionOf).filter((line) => line.stall >= CODE.notableStall)
+        .sort((a, b) => b.stall - a.stall);
+    const cells = (line) =>
+        [h("code", `${offsetText(line)} ${line.text}`), line.source, line.reason, percent(line.stall)];
+    return textTable([[side === 0 ? "before" : "after", "source", "mostly", "samples"],
+                      ...worst.slice(0, 4).map(cells)]);
   });
   return tables.some(Boolean) && [h("h4", "Where warps wait"), h("div.columns", tables)];
 }
 
-function codeView(kernel) {
+function codeView(kernel, timed) {
   if (kernel.code_left_out)
     return h("p.dim", "Its instructions were left out, to keep this page small. Ask for them with --kernel.");
   const rows = kernel.code ? codeRows(kernel.code, kernel.rows) : [];
-  if (rows.length === 0) return h("p.dim", "This report does not hold its instructions.");
+  if (rows.length === 0)
+    return h("p.dim", "This report does not hold its instructions.", !timed && " Ask for them with --kernel.");
   const only = (side) => rows.filter((row) => row.differs && row.sides[side]).length;
-  const summary = kernel.rows.length === 0 ? `${withCommas(rows.length)}${kernel.code[1].length === 0 ? ", before" : ""}`
+  const summary = kernel.rows.length === 0
+                  ? `${withCommas(rows.length)}${kernel.code[1].length === 0 ? ", before" : ""}`
                   : only(0) + only(1) === 0 ? `${withCommas(rows.length)}, alike on both sides`
                   : `${withCommas(only(0))} removed, ${withCommas(only(1))} added`;
   return [stallTables(kernel.code), h("h4", "Instructions ", h("span.dim", summary)),

@@ -36,10 +36,11 @@ function kernelDetail(row, mode, links) {
   const counters = counterTable(kernel.counters);
   return h("div.inside",
            names.map((name) => h("p", h("code.name", name))),
-           h("p.controls", links.hasLaunch?.(kernel.key) && button("Find it in the timeline", () => links.showLaunch(kernel.key)),
+           h("p.controls", links.hasLaunch?.(kernel.key) &&
+                 button("Find it in the timeline", () => links.showLaunch(kernel.key)),
              row.ratio && typeof row.ratio.low === "number" && h("span.dim", `Its time: ${intervalText(row.ratio)}.`),
              row.same_ptx && h("span.dim", "Both sides have the same PTX.")),
            h("div.columns.measures", h("div", resourceTable(row, mode.compared)), h("div", counters)),
            row.loops?.length > 0 && [h("h4", "Loops"), h("ul", row.loops.map((loop) => h("li", arrows(loop))))],
-           codeView(kernel));
+           codeView(kernel, mode.timed));
 }

@@ -23,12 +23,14 @@ function numberColumn(title, value, text = withCommas) {
 }
 
 function sideTimeColumn(title, side) {
-  return {title, value: (row) => row[side]?.total_ns ?? -1, cell: (row) => (row[side] ? duration(row[side].total_ns) : "–")};
+  return {title, value: (row) => row[side]?.total_ns ?? -1,
+          cell: (row) => (row[side] ? duration(row[side].total_ns) : "–")};
 }
 
-// Sorted by size, whatever the sign.
+// Sorted by size, whatever the sign. A full bar is at least a tenth of all kernels' time, so that noise looks small.
 function barColumn(title, rows, value, text, kind) {
-  const most = largestOf(rows.map((row) => Math.abs(value(row)))) || 1;
+  const total = rows.reduce((sum, row) => sum + lastOf(row).total_ns, 0);
+  const most = largestOf([total / 10, ...rows.map((row) => Math.abs(value(row)))]) || 1;
   const bar = (row) => h(`span.bar.${kind(row)}`, {style: {width: percentOf(Math.abs(value(row)) / most)}});
   return {title, first: true, value: (row) => Math.abs(value(row)),
           cell: (row) => h("span.metered", text(value(row)), h("span.meter", {"aria-hidden": true}, bar(row)))};
@@ -69,7 +71,8 @@ class KernelTable {
     const name = {title: "Kernel", text: true, value: (row) => lastOf(row).short.toLowerCase()};
     Object.assign(this, {rows, mode, links, columns: [name, ...kernelColumns(rows, mode)], most: KERNELS_AT_FIRST});
     for (const row of rows) {
-      row.words = [row.before, row.after].filter(Boolean).map((kernel) => `${kernel.name} ${kernel.symbol} ${kernel.arch ?? ""}`)
+      row.words = [row.before, row.after].filter(Boolean)
+          .map((kernel) => `${kernel.name} ${kernel.symbol} ${kernel.arch ?? ""}`)
           .concat(mode.compared ? codeState(row) : []).join(" ").toLowerCase();
     }
     this.filter = h("input", {type: "search", placeholder: "Filter by name", "aria-label": "Filter kernels",
@@ -113,7 +116,8 @@ class KernelTable {
   }
 
   line(row) {
-    row.opener = button(bothSides(row, (kernel) => kernel.short), () => this.open(row, !row.open), {"aria-expanded": false});
+    row.opener = button(bothSides(row, (kernel) => kernel.short), () => this.open(row, !row.open),
+                        {"aria-expanded": false});
     return h("tr.kernel", h("th", {scope: "row"}, row.opener),
              this.columns.slice(1).map((column) => h("td.number", column.cell(row))));
   }

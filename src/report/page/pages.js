@@ -48,10 +48,12 @@ async function overviewPage(overview, view) {
             side.tables.length > 0 && section(`calls-${index}`, title("Host"),
                                               h("div.columns", side.tables.map((table) => textTable(table))))];
   });
-  const phrases = view.sides.map((side, index) => h("p", two && [h("b", `${names[index]}: `),
-      h("code", overview.sides[index].command), " "], arrows(capitalised(side.phrase))));
+  const phrases = view.sides.map((side, index) => h("p",
+      two && [h("b", `${names[index]} `), h("code", overview.sides[index].command), h("br")],
+      h("span.dim", arrows(capitalised(side.phrase)))));
   const [first] = overview.sides;
-  return [titleSection(first.format ? "Profile" : "Recording", two ? "Two sides" : first.command || "Redacted", phrases),
+  return [titleSection(first.format ? "Profile" : "Recording",
+                       two ? "Two sides" : first.command || "Redacted", phrases),
           findingsSection(overview.findings, view.findings, links), runsSection(overview.sides), timeline, sides,
           notesSection(overview.notes)];
 }
@@ -59,7 +61,8 @@ async function overviewPage(overview, view) {
 function binaryPage(binary, view) {
   const links = {};
   const kernels = kernelsSection(singleRows(binary.kernels, view.kernels), {timed: false}, links);
-  return [titleSection("Binary", view.name, h("p", view.phrase)), findingsSection(binary.findings, view.findings, links),
+  return [titleSection("Binary", view.name, h("p", view.phrase)),
+          findingsSection(binary.findings, view.findings, links),
           kernels, notesSection(binary.notes)];
 }
 

@@ -22,9 +22,8 @@ function paddedRange(values) {
 
 // `sides` are {name, spans, typical}. Within a row, runs go from top to bottom in the order in which they were made.
 const RUN_ROW = 46;
-function dotChart(sides, title, valueOf, [low, high], tickCount, tickLabel) {
+function dotChart(sides, title, valueOf, [low, high], axis, tickLabel) {
   const place = (value) => percentOf((value - low) / (high - low));
-  const axis = ticks(low, high, tickCount);
   const dots = sides.map(({name, spans}, side) => spans.map((span, index) => {
     const y = 4 + side * RUN_ROW + 8 + (RUN_ROW - 16) * (spans.length > 1 ? index / (spans.length - 1) : 0.5);
     return runMark(side, place(valueOf(span, sides[side])), y, `${name}, run ${index + 1}: ${duration(span)}`);
@@ -39,11 +38,15 @@ function runsChart(sides) {
   const range = paddedRange(sides.flatMap((side) => side.spans));
   const offset = (span, side) => span / (side.typical || 1) - 1;
   const widest = largestOf(sides.flatMap((side) => side.spans.map((span) => Math.abs(offset(span, side)))));
-  const squeezed = widest > 0 && sides.every(({spans}) => largestOf(spans) - leastOf(spans) < 0.1 * (range[1] - range[0]));
-  const chart = dotChart(sides, "The time of each run", (span) => span, range, squeezed ? 4 : 5, tickText);
+  const squeezed = widest > 0 &&
+      sides.every(({spans}) => largestOf(spans) - leastOf(spans) < 0.1 * (range[1] - range[0]));
+  const chart = dotChart(sides, "The time of each run", (span) => span, range, ticks(...range, 5), tickText);
+  const notch = ticks(0, widest, 3).values.at(-1);
   const magnified = squeezed && h("div.magnified",
-      dotChart(sides, "Each run against its side's typical time", offset, [-1.25 * widest, 1.25 * widest], 3.5,
-               (value) => (value === 0 ? "typical" : `${value > 0 ? "+" : "−"}${+Math.abs(100 * value).toPrecision(2)}%`)));
+      dotChart(sides, "Each run against its side's typical time", offset, [-1.25 * widest, 1.25 * widest], 
+               {values: [-notch, 0, notch]},
+               (value) => (value === 0 ? "typical"
+                                     : `${value > 0 ? "+" : "−"}${+Math.abs(100 * value).toPrecision(2)}%`)));
   const label = ({name, spans}) => {
     const spread = (largestOf(spans) - leastOf(spans)) / (largestOf(spans) + leastOf(spans) || 1);
     return h("div", {style: {height: `${RUN_ROW}px`}}, h("b", name),
@@ -61,7 +64,8 @@ function runsTable(sides) {
 
 function runsSection(summaries) {
   const names = summaries.length === 1 ? ["Runs"] : ["Before", "After"];
-  const sides = summaries.map((summary, index) => ({name: names[index], spans: summary.spans_ns, typical: summary.span_ns}));
+  const sides = summaries.map((summary, index) =>
+      ({name: names[index], spans: summary.spans_ns, typical: summary.span_ns}));
   if (summaries[0].measure === "none" || sides.some((side) => side.spans.length === 0)) return null;
   return section("runs", "Every run", runsChart(sides), disclosure("As a table", () => runsTable(sides)));
 }

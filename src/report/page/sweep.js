@@ -12,7 +12,8 @@ function curveAxis(values) {
   const every = Math.ceil(values.length / 10);
   return {logarithmic, place: (value) => percentOf(fraction(value)),
           between: ({from, to}) => percentOf((fraction(from) + fraction(to)) / 2),
-          values: logarithmic || every === 1 ? values.filter((_, index) => index % every === 0) : ticks(least, most, 8).values};
+          values: logarithmic || every === 1 ? values.filter((_, index) => index % every === 0)
+                                             : ticks(least, most, 8).values};
 }
 
 // `series` are {points, side}, and a point is {value, height, label} with perhaps {low, high}.
@@ -28,18 +29,22 @@ function curveChart(curve, series, title, heightText) {
   const upright = (kind, x, y1, y2) => svg(`line.${kind}`, {x1: x, x2: x, y1, y2});
   const lines = series.map(({points, side}) => [
     points.slice(1).map((point, index) => svg(`line.curve-${side}`, {
-      x1: axis.place(points[index].value), y1: y(points[index].height), x2: axis.place(point.value), y2: y(point.height),
+      x1: axis.place(points[index].value), y1: y(points[index].height),
+      x2: axis.place(point.value), y2: y(point.height),
     })),
-    points.map((point) => [point.low !== undefined && upright("interval", axis.place(point.value), y(point.low), y(point.high)),
+    points.map((point) => [point.low !== undefined &&
+                               upright("interval", axis.place(point.value), y(point.low), y(point.high)),
                            runMark(side, axis.place(point.value), y(point.height), point.label)]),
   ]);
   const chart = svg("svg.chart", {height: CURVE.bottom + 24, role: "img", "aria-label": title}, grid,
       axis.values.map((value) => svg("text", {x: axis.place(value), y: CURVE.bottom + 18, "text-anchor": "middle"},
                                      +value.toPrecision(10))),
       curve.wave_boundaries.map((boundary) => upright("boundary", axis.between(boundary), CURVE.top, CURVE.bottom)),
-      curve.steps.map((step) => svg("text.step", {x: axis.between(step), y: 14, "text-anchor": "middle"}, ratioText(step.ratio))),
+      curve.steps.map((step) =>
+          svg("text.step", {x: axis.between(step), y: 14, "text-anchor": "middle"}, ratioText(step.ratio))),
       lines);
-  return h("figure", h("figcaption", h("b", title), axis.logarithmic && h("span.dim", " on a logarithmic axis")), chart);
+  return h("figure", h("figcaption", h("b", title), axis.logarithmic && h("span.dim", " on a logarithmic axis")),
+           chart);
 }
 
 function curveFigures(curve, sweep, labels) {
@@ -50,7 +55,8 @@ function curveFigures(curve, sweep, labels) {
     return {value, height: time, label: `${labels[variant]}: ${duration(time)}`,
             ...(bounded && {low: time * ratio.low / ratio.estimate, high: time * ratio.high / ratio.estimate})};
   });
-  const traffic = (field) => curve.points.filter(({variant}) => sweep.variants[variant].traffic).map(({value, variant}) => {
+  const withTraffic = curve.points.filter(({variant}) => sweep.variants[variant].traffic);
+  const traffic = (field) => withTraffic.map(({value, variant}) => {
     const height = sweep.variants[variant].traffic[`${field}_bytes`];
     return {value, height, label: `${labels[variant]}, ${field}: ${byteSize(height)}`};
   });
@@ -62,7 +68,7 @@ function curveFigures(curve, sweep, labels) {
   ];
   return h("div.stack", curveChart(curve, [{points: times, side: 1}], `Time against ${curve.name}${held}`, tickText),
            remarkList(remarks),
-           traffic("ideal").length > 0 &&
+           withTraffic.length > 0 &&
                curveChart(curve, [{points: traffic("ideal"), side: 0}, {points: traffic("measured"), side: 1}],
                           "Memory traffic of a launch: ◆ measured, ● ideal", byteSize));
 }
@@ -77,13 +83,15 @@ function rankingTable(sweep, view, chooser) {
     const {time_ns: time, rank} = sweep.variants[index];
     const kind = rank === null ? "vague" : index === sweep.winner ? "after" : "before";
     line.firstChild.after(h("td.track.ranked", {"aria-hidden": true},
-                            h("div", time !== null && h(`span.bar.${kind}`, {style: {width: percentOf(time / most)}}))));
+                            h("div", time !== null &&
+                                  h(`span.bar.${kind}`, {style: {width: percentOf(time / most)}}))));
   });
   return table;
 }
 
 async function sweepPage(sweep, view) {
-  const chooser = new ReportChooser(sweep.variants.map((each, index) => ({...each, label: view.labels[index]})), view.reports);
+  const chooser = new ReportChooser(sweep.variants.map((each, index) => ({...each, label: view.labels[index]})),
+                                    view.reports);
   const curves = sweep.curves.map((curve) => curveFigures(curve, sweep, view.labels));
   const ranking = section("ranking", "Ranking", rankingTable(sweep, view, chooser),
                           remarkList([...sweep.notes.map((note) => note.summary),

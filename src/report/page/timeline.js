@@ -33,7 +33,8 @@ class TimelineView {
     }
     const looks = new Set(timelines.flatMap((timeline) => timeline.labels.map((label) => label.look)));
     fill(this.legend, Object.entries(SLICE_KINDS).filter(([look]) => looks.has(look)).map(([look, kind]) => h("span",
-        h(`i.swatch.${look}`, {style: {background: `var(--${look})`, height: `${14 * kind.height}px`}}), kind.legend)));
+        h(`i.swatch.underline-${kind.underline ?? 0}`,
+          {style: {background: `var(--${look})`, height: `${14 * kind.height}px`}}), kind.legend)));
     const grain = largestOf(timelines.map((timeline) => timeline.grain));
     fill(this.remarks, remark, " Where a pixel holds several operations, its height shows how busy the lane was.",
          grain > 0 && ` To keep this page small, neighbours within ${duration(grain)} are merged; --perfetto has all.`);
@@ -116,7 +117,8 @@ class TimelineView {
     if (rows.length === 0) return;
     const within = (value, count) => Math.min(Math.max(value, 0), count - 1);
     const now = this.selected;
-    const {timeline, lane} = rows[now ? within(rows.findIndex((row) => row.lane === now.lane) + lanes, rows.length) : 0];
+    const {timeline, lane} =
+        rows[now ? within(rows.findIndex((row) => row.lane === now.lane) + lanes, rows.length) : 0];
     const time = now ? (now.lane.start[now.index] + now.lane.end[now.index]) / 2 + now.timeline.shift : this.view.from;
     const index = lane === now?.lane ? within(now.index + blocks, lane.length) : lane.nearest(time - timeline.shift);
     this.visit({timeline, lane, index});
@@ -135,7 +137,8 @@ class TimelineView {
   onKey(event) {
     const pan = (part) => () => this.moveTo(this.view.from + part * this.length, this.length);
     const action = {
-      "+": () => this.zoom(0.5), "=": () => this.zoom(0.5), "-": () => this.zoom(2), "0": () => this.moveTo(0, this.end),
+      "+": () => this.zoom(0.5), "=": () => this.zoom(0.5), "-": () => this.zoom(2),
+      "0": () => this.moveTo(0, this.end),
       arrowleft: pan(-0.2), arrowright: pan(0.2), arrowup: () => this.step(0, -1), arrowdown: () => this.step(0, 1),
       n: () => this.step(1, 0), p: () => this.step(-1, 0), enter: () => this.selected && this.visit(this.selected, 5),
     }[event.key.toLowerCase()];
@@ -200,13 +203,15 @@ async function timelineSection(findingViews, sideNames, links, reportIndex = 0) 
   let wanted;
   const showPass = async (pass) => {
     wanted = pass;
-    const timelines = await (read[pass] ??= Promise.all(packed.filter((each) => each.dataset.pass === pass).map(readTimeline)));
+    const timelines = await (read[pass] ??=
+        Promise.all(packed.filter((each) => each.dataset.pass === pass).map(readTimeline)));
     if (pass === wanted)
       view.show(timelines, `One traced run${sideNames.length > 1 ? " a side" : ""}.${
           pass === "detail" ? " Tracing the host's calls slows them." : ""}`);
   };
   await showPass(passes[0]);
-  links.hasLaunch = (key) => key !== "" && view.timelines.some((each) => each.labels.some((label) => label.key === key));
+  links.hasLaunch = (key) =>
+      key !== "" && view.timelines.some((each) => each.labels.some((label) => label.key === key));
   links.showLaunch = (key) => view.showLaunch(key);
   const controls = h("p.controls",
       button("Zoom in", () => view.zoom(0.5)), button("Zoom out", () => view.zoom(2)),

@@ -75,7 +75,8 @@ class TimelinePainter {
     for (const value of values) {
       const x = Math.round(this.x(value));
       this.box("line", x, 4, 1, TIMELINE.axis - 6);
-      for (const {top, bottom} of timelines) this.box("line", x, top + TIMELINE.heading, 1, bottom - top - TIMELINE.heading);
+      for (const {top, bottom} of timelines)
+        this.box("line", x, top + TIMELINE.heading, 1, bottom - top - TIMELINE.heading);
       if (this.width - x > 70) this.text("dim", tickText(value, step, this.view.to), x + 5, 12, 120);
     }
   }

@@ -7,6 +7,7 @@ function waterfallSteps(report) {
     label: h("a", {href: `#finding-${index + 1}`, title: finding.summary}, `${index + 1}. ${finding.cause}`),
     change: finding.change_ns ?? 0,
     share: finding.share,
+    welcome: finding.change_ns < 0 && !finding.cause.startsWith("work."),  // time saved by not working is no gain
   }));
   if (report.unexplained === null)
     return [{label: "Change", change: report.after.span_ns - report.before.span_ns, share: null, vague: true}];
@@ -23,7 +24,7 @@ function waterfallSection(report) {
   const rows = [
     {label: "Before", from: 0, to: level, kind: "before"},
     ...waterfallSteps(report).map((step) => ({
-      ...step, from: level, to: (level += step.change), kind: step.vague ? "vague" : step.change < 0 ? "gain" : "loss",
+      ...step, from: level, to: (level += step.change), kind: step.vague ? "vague" : step.welcome ? "gain" : "loss",
     })),
     {label: "After", from: 0, to: report.after.span_ns, kind: "after"},
   ];
@@ -32,7 +33,8 @@ function waterfallSection(report) {
   const line = (row, index) => {
     const whole = row.change === undefined;
     const bar = h(`span.bar.${row.kind}`, {style: {
-      left: percentOf((Math.min(row.from, row.to) - low) / range), width: percentOf(Math.abs(row.to - row.from) / range),
+      left: percentOf((Math.min(row.from, row.to) - low) / range),
+      width: percentOf(Math.abs(row.to - row.from) / range),
     }});
     const link = index + 1 < rows.length && h("span.link", {style: {left: percentOf((row.to - low) / range)}});
     return h(whole ? "tr.whole" : "tr", h("th", {scope: "row"}, row.label),
