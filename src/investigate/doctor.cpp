@@ -1,6 +1,9 @@
 #include "investigate/doctor.h"
 
 #include <dlfcn.h>
+#include <unistd.h>
+
+#include <fstream>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -42,6 +45,20 @@ std::string describe_cupti() {
   return path;
 }
 
+// Inside a container the driver's setting may be hidden, and only a replay tells.
+std::string describe_counters() {
+  std::ifstream parameters("/proc/driver/nvidia/params");
+  for (std::string line; std::getline(parameters, line);) {
+    if (!line.starts_with("RmProfilingAdminOnly:")) continue;
+    if (line.ends_with(" 0")) return "open to all users";
+    if (::geteuid() == 0) return "for administrators only; in a container, root needs CAP_SYS_ADMIN";
+    fail(
+        "For administrators only. Swaps still prove which factor carries the time. To name its mechanism too, load the "
+        "driver with NVreg_RestrictProfilingToAdminUsers=0");
+  }
+  return "the driver does not say who may read them; `cuwhy replay --counters` tells";
+}
+
 Check check_gpu(const GpuReading& gpu) {
   const model::GpuState& state = gpu.state;
   std::string summary =
@@ -60,6 +77,7 @@ std::vector<Check> examine_machine() {
   checks.push_back(checked("CUPTI", describe_cupti));
   checks.push_back(checked("probe", [] { return find_probe().string(); }));
   checks.push_back(checked("replay", [] { return find_replay().string(); }));
+  if (checks[0].ok) checks.push_back(checked("counters", describe_counters));
   const fs::path nvdisasm = find_nvdisasm();
   checks.push_back({"nvdisasm", !nvdisasm.empty(), nvdisasm.empty() ? kNoNvdisasm : nvdisasm.string()});
   checks.push_back(checked("temporary folder", [] { return TempDir().path().parent_path().string(); }));

@@ -24,3 +24,10 @@ add_dependencies(cli_tests cli_binaries)
 target_compile_definitions(cli_tests PRIVATE CUWHY_CMAKE="${CMAKE_COMMAND}" CUWHY_BUILD_DIR="${PROJECT_BINARY_DIR}")
 target_compile_definitions(cli_tests PRIVATE CUWHY_NVCC="${CUWHY_NVCC}" CUWHY_SOLVER_BUILDS="${built}"
                                              CUWHY_NVDISASM="$<$<BOOL:${CUWHY_NVDISASM}>:${CUWHY_NVDISASM}>")
+
+# The system's own Python, since that is where its packages install.
+find_program(CUWHY_SYSTEM_PYTHON python3 HINTS /usr/bin)
+add_test(NAME Schema.HoldsEachKindOfReport COMMAND ${CUWHY_SYSTEM_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/schema.py
+                                                   $<TARGET_FILE:cuwhy_cli> ${built} $<TARGET_FILE:standin_app>)
+set_tests_properties(Schema.HoldsEachKindOfReport PROPERTIES
+  SKIP_RETURN_CODE 77 TIMEOUT 300 ENVIRONMENT LD_LIBRARY_PATH=$<TARGET_FILE_DIR:standin_driver>)
