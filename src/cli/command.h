@@ -32,5 +32,6 @@ Action define_bisect(CLI::App& options, const Trailing& trailing);
 Action define_check(CLI::App& options, const Trailing& trailing);
 Action define_sweep(CLI::App& options, const Trailing& trailing);
 Action define_doctor(CLI::App& options, const Trailing& trailing);
+Action define_manual(CLI::App& options, const Trailing& trailing);
 
 }  // namespace cuwhy::cli

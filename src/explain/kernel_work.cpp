@@ -51,8 +51,7 @@ class WorkJudge {
     const std::optional<Gap> gap = largest_gap();
     if (!gap && output_holds(experiment_, launch_)) return judge_equal_outputs();
     if (!same_problem()) {
-      if (!new_code ||
-          (launch_ != model::kScalars && output_holds(experiment_, launch_ & ~model::kScalars) && scalars_swappable()))
+      if (!new_code || (!gap && output_holds(experiment_, launch_ & ~model::kScalars) && scalars_swappable()))
         return {};
       return {.doubt = "its output differs, but so do its arguments"};
     }
@@ -69,10 +68,10 @@ class WorkJudge {
 
   bool scalars_swappable() const { return std::ranges::count(experiment_.units, model::kScalars) > 0; }
 
-  // Scalars that differ and change neither side's output are padding, or tuning.
+  // Scalars that differ and change neither side's output, nor what it writes, are padding, or tuning.
   bool same_problem() const {
     if ((experiment_.all() & model::kScalars) == 0) return true;
-    return scalars_swappable() && output_holds(experiment_, model::kScalars) &&
+    return experiment_.scalars_idle && output_holds(experiment_, model::kScalars) &&
            output_holds(experiment_, experiment_.all() ^ model::kScalars);
   }
 
@@ -141,10 +140,28 @@ class WorkJudge {
     return {};
   }
 
+  // A kernel whose output has a new layout comes with one that reads it so. That one is given other data, and gives
+  // other results on the old.
+  const KernelGroup* new_reader() const {
+    for (const KernelGroup& other : comparison_.groups) {
+      const model::Experiment* seen = &other != &group_ ? comparison_.experiment_on(other) : nullptr;
+      if (seen == nullptr || (seen->all() & model::kCode) == 0 || output_holds(*seen, seen->other_launch())) continue;
+      const auto given = [&](const model::Difference& input) {
+        return seen->touched(input.region) == std::array<uint64_t, 2>{} &&
+               agreement_of(*seen, input) != Agreement::rounding;
+      };
+      if (std::ranges::any_of(seen->inputs, given)) return &other;
+    }
+    return nullptr;
+  }
+
   std::string excuse_for_difference(const std::optional<Gap>& gap) const {
     if (gap && !gap->innocent.empty())
       return fmt::format("the {} side does not fill {} with {}", side_name(gap->side), gap->name, gap->innocent);
     if (const std::string excuse = other_surroundings(); !excuse.empty()) return "its output differs, but " + excuse;
+    if (const KernelGroup* reader = new_reader())
+      return fmt::format("its output differs, but {} changed too, and may read it in a new layout",
+                         model::short_name(reader->after().name));
     const bool other_values = std::ranges::any_of(other_->differences, [&](const model::Difference& difference) {
       const auto [fewer, more] = std::ranges::minmax(experiment_.touched(difference.region));
       return difference.differing > more - fewer && agreement_of(experiment_, difference) > Agreement::rounding;
