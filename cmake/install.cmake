@@ -25,6 +25,7 @@ foreach(manual IN LISTS manuals)
   list(APPEND written_manuals ${written})
 endforeach()
 add_custom_target(manuals ALL DEPENDS ${written_manuals})
+install(FILES cmake/cuwhy-config.cmake DESTINATION share/cmake/cuwhy)
 install(FILES LICENSE README.md DESTINATION share/doc/cuwhy)
 install(DIRECTORY docs DESTINATION share/doc/cuwhy)
 

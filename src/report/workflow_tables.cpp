@@ -205,8 +205,8 @@ std::string gate_title(const model::GateReport& report) {
   const size_t failed = std::ranges::count_if(report.entries, [](const auto& entry) { return entry.status != 0; });
   const size_t all = report.entries.size();
   return fmt::format("{}: {}{} against {} ({})", failed > 0 ? "FAILED" : "PASSED",
-                     failed > 0 ? fmt::format("{} of ", failed) : "",
-                     counted(all, report.timed ? "benchmark" : "binary"), report.base, brief_hash(report.base_hash));
+                     failed > 0 ? fmt::format("{} of ", failed) : "", counted(all, report.timed ? "benchmark" : "file"),
+                     report.base, brief_hash(report.base_hash));
 }
 
 std::string outcome_phrase(const model::GateReport& report, const model::GateEntry& entry) {

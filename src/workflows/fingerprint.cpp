@@ -48,15 +48,20 @@ std::string program_print(std::string_view bytes) {
   return print;
 }
 
-size_t file_print(const fs::path& path) {
-  if (fs::is_symlink(path)) return hash_of(fs::read_symlink(path).string());
+struct FilePrint {
+  size_t hash = 0;
+  bool program = false;
+};
+
+FilePrint file_print(const fs::path& path) {
+  if (fs::is_symlink(path)) return {hash_of(fs::read_symlink(path).string())};
   const MappedFile file(path);
+  if (!file.bytes().starts_with(ELFMAG) || is_intermediate(path.filename())) return {hash_of(file.bytes())};
   try {
-    if (file.bytes().starts_with(ELFMAG)) return hash_of(program_print(file.bytes()));
+    return {hash_of(program_print(file.bytes())), true};
   } catch (const Error&) {
-    return hash_of(file.bytes());
+    return {hash_of(file.bytes())};
   }
-  return hash_of(file.bytes());
 }
 
 }  // namespace
@@ -75,12 +80,16 @@ FileTimes file_times(const fs::path& folder) {
 
 std::string fingerprint(const fs::path& folder, const FileTimes& earlier) {
   const FileTimes now = file_times(folder);
-  std::string print;
+  std::string print, intermediates;
+  bool linked = false;
   for (const auto& [file, time] : now) {
     const auto known = earlier.find(file);
-    if ((known == earlier.end() || known->second != time) && !is_intermediate(file))
-      print += fmt::format("{} {}\n", file.string(), file_print(folder / file));
+    if (known != earlier.end() && known->second == time) continue;
+    const FilePrint found = file_print(folder / file);
+    (is_intermediate(file) ? intermediates : print) += fmt::format("{} {}\n", file.string(), found.hash);
+    linked = linked || (found.program && !is_intermediate(file));
   }
+  if (!linked) print += intermediates;  // the run may finish the build
   for (const auto& [file, time] : earlier) {
     if (!now.contains(file)) print += fmt::format("{} removed\n", file.string());
   }

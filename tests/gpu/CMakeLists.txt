@@ -7,3 +7,6 @@ endforeach()
 add_test(NAME gpu.capture COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/capture.py $<TARGET_FILE:cuwhy_cli>
                                   ${CMAKE_CURRENT_BINARY_DIR}/capture)
 set_tests_properties(gpu.capture PROPERTIES SKIP_RETURN_CODE 77 RUN_SERIAL ON TIMEOUT 600 LABELS gpu)
+add_test(NAME gpu.history COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/history.py $<TARGET_FILE:cuwhy_cli>
+                                  ${CMAKE_CURRENT_BINARY_DIR}/history)
+set_tests_properties(gpu.history PROPERTIES SKIP_RETURN_CODE 77 RUN_SERIAL ON TIMEOUT 1800 LABELS gpu)
