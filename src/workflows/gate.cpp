@@ -151,7 +151,8 @@ class Gate {
     progress_("reading " + printable(entry.name), -1);
     if (!fs::exists(tree_folder() / entry.name)) fail("the build did not make {}. Check its path", entry.name);
     if (fs::exists(base_folder() / entry.name))
-      return check_binary(base_folder() / entry.name, tree_folder() / entry.name, job_.comparing.exhibits, entry);
+      return check_binary(base_folder() / entry.name, tree_folder() / entry.name,
+                          job_.comparing.exhibits && !job_.comparing.redact, entry);
     entry.skipped = true;
     entry.error = "it is new: the base's build does not make it";
   }

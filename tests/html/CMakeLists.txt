@@ -3,6 +3,9 @@ target_link_libraries(make_recording PRIVATE cuwhy_store)
 
 set(environment CUWHY=$<TARGET_FILE:cuwhy_cli> MAKE_RECORDING=$<TARGET_FILE:make_recording> PYTHONDONTWRITEBYTECODE=1
                 STANDIN_APP=$<TARGET_FILE:standin_app> STANDIN_LIBRARIES=$<TARGET_FILE_DIR:standin_driver>)
+if(CUWHY_NVDISASM)
+  list(APPEND environment CUWHY_NVDISASM=${CUWHY_NVDISASM} SOLVER_BUILDS=${PROJECT_BINARY_DIR}/tests/cli/binaries)
+endif()
 
 # Those that need Chromium, or Perfetto's trace processor, report as skipped without it.
 foreach(suite outputs browser trace_processor)

@@ -2,15 +2,13 @@
 """Opens the pages of every command in headless Chromium, and uses them as a reader would."""
 
 import os
-import subprocess
 import sys
 import unittest
 
 import chromium
-from support import MARKUP, RECORDINGS, SAMPLES, SKIPPED, TWO_CAUSES, InFolder
+from support import CUBINS, MARKUP, RECORDINGS, SAMPLES, SKIPPED, TWO_CAUSES, InFolder
 
 TIMELINE = "$('#timeline').view"
-CUBINS = RECORDINGS.parent / "sass/fixtures/cuda12"
 
 
 def setUpModule():
@@ -178,16 +176,13 @@ class Workflows(InBrowser):
         }
         return self.open(*arguments, *self.OPTIONS, env=os.environ | machine)
 
-    def commit(self, *times):
-        git = ["git", "-c", "user.name=A", "-c", "user.email=a@example.com", "-c", "commit.gpgsign=false"]
+    def history(self, *times):
         for number, time in enumerate(times):
-            (self.folder / "app").write_text(f"{self.PROGRAM % time} # {number}\n")
-            for words in (["init"], ["add", "app"], ["commit", "-m", f"{number} {MARKUP}"]):
-                subprocess.run(git + words, cwd=self.folder, check=True, capture_output=True)
+            self.commit(f"{self.PROGRAM % time} # {number}\n".encode(), f"{number} {MARKUP}")
 
     def test_bisect(self):
-        self.commit(500, 500, 15000, 15000)
-        report = self.measure("bisect", "HEAD~3", "HEAD", "--run", "sh app", "--threshold", "50")
+        self.history(500, 15000, 15000)
+        report = self.measure("bisect", "HEAD~2", "HEAD", "--run", "sh app", "--threshold", "50")
         path = report["search"]["path"]
         self.assertEqual(texts(".path .commit code")[2:], [probe["commit"]["hash"][:10] for probe in path])
         self.assertEqual(
@@ -204,7 +199,7 @@ class Workflows(InBrowser):
         self.assertEqual(texts(".choice[aria-pressed=true]"), texts(".subject"))
 
     def test_check(self):
-        self.commit(500, 15000)
+        self.history(500, 15000)
         report = self.measure("check", "--base", "HEAD~1", "--run", "sh app")
         self.assertIn("Passed" if report["passed"] else "Failed", texts("h1")[0])
         self.assertEqual((texts(".choice"), texts(".kernel button")), (["benchmark"], ["scale"]))

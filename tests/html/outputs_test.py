@@ -2,8 +2,10 @@
 """What --html and --perfetto write, read without a browser."""
 
 import json
+import os
 import unittest
 from collections import Counter, namedtuple
+from pathlib import Path
 
 from support import MARKUP, RECORDINGS, SAMPLES, TWO_CAUSES, InFolder, fields, unpacked, varints
 
@@ -84,6 +86,20 @@ class Outputs(InFolder):
                         self.assertEqual(b"private" in content + trace, secret)
                         if source == TWO_CAUSES:
                             self.assertEqual(b"STG.E desc" in content, secret)
+
+    @unittest.skipUnless(os.environ.get("SOLVER_BUILDS"), "there is no nvdisasm")
+    def test_binaries_show_their_code_unless_redacted(self):
+        def instructions(*arguments):
+            self.report(*arguments)
+            return unpacked((self.folder / "page.html").read_text())[0].count(b"EXIT")
+
+        old, new = (Path(os.environ["SOLVER_BUILDS"], name) for name in ("old.cubin", "new.cubin"))
+        self.commit(old.read_bytes(), "The base")
+        (self.folder / "app").write_bytes(new.read_bytes())
+        check = ("check", "--static", "--base", "HEAD", "--build", "true", "--binary", "app")
+        for arguments in (("show", old), ("diff", old, new), check):
+            self.assertGreater(instructions(*arguments), 0, arguments)
+        self.assertEqual(instructions(*check, "--redact"), 0)
 
     def test_markup_never_stands_in_the_file(self):
         _, page, _ = self.both("show", self.marked(TWO_CAUSES))

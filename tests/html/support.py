@@ -14,6 +14,7 @@ from pathlib import Path
 RECORDINGS = Path(__file__).resolve().parents[1] / "recordings"
 TWO_CAUSES = RECORDINGS / "replayed/two-causes.cuwhy"
 SAMPLES = RECORDINGS.parent / "import_text/samples"
+CUBINS = RECORDINGS.parent / "sass/fixtures/cuda12"
 SKIPPED = 77
 
 # Every way out of text that the page has: elements, attributes, comments, scripts, its own slots, and reordering.
@@ -41,6 +42,13 @@ class InFolder(unittest.TestCase):
     def marked(self, recording):
         self.made("marked", recording, "marked.cuwhy", MARKUP)
         return "marked.cuwhy"
+
+    def commit(self, content, subject):
+        """Commits the file `app` to a repository in the test's folder."""
+        (self.folder / "app").write_bytes(content)
+        git = ["git", "-c", "user.name=A", "-c", "user.email=a@example.com", "-c", "commit.gpgsign=false"]
+        for words in (["init"], ["add", "app"], ["commit", "-m", subject]):
+            subprocess.run(git + words, cwd=self.folder, check=True, capture_output=True)
 
     def pytorch_trace(self, name, kernels):
         """`kernels` are (name, stream, start, length), in microseconds."""
