@@ -180,6 +180,12 @@ class Workflows(InBrowser):
         for number, time in enumerate(times):
             self.commit(f"{self.PROGRAM % time} # {number}\n".encode(), f"{number} {MARKUP}")
 
+    def test_run(self):
+        report = self.measure("run", self.PROGRAM % 500, self.PROGRAM % 5000, "--perfetto", "trace")
+        self.assertEqual(len(texts("#runs .wide .run")), 2 * len(report["before"]["spans_ns"]))
+        self.assertEqual(browser.js(f"{TIMELINE}.timelines.map(({{lanes}}) => lanes.at(-1).slices)"), [4, 4])
+        self.assertIn(b"after, with host calls", (self.folder / "trace").read_bytes())
+
     def test_bisect(self):
         self.history(500, 15000, 15000)
         report = self.measure("bisect", "HEAD~2", "HEAD", "--run", "sh app", "--threshold", "50")
