@@ -56,9 +56,11 @@ function curveFigures(curve, sweep, labels) {
             ...(bounded && {low: time * ratio.low / ratio.estimate, high: time * ratio.high / ratio.estimate})};
   });
   const withTraffic = curve.points.filter(({variant}) => sweep.variants[variant].traffic);
+  const largest = largestOf([1, ...withTraffic.map(({variant}) => sweep.variants[variant].traffic.measured_bytes)]);
+  const unit = 1024 ** Math.floor(Math.log2(largest) / 10);  // makes the ticks round
   const traffic = (field) => withTraffic.map(({value, variant}) => {
-    const height = sweep.variants[variant].traffic[`${field}_bytes`];
-    return {value, height, label: `${labels[variant]}, ${field}: ${byteSize(height)}`};
+    const bytes = sweep.variants[variant].traffic[`${field}_bytes`];
+    return {value, height: bytes / unit, label: `${labels[variant]}, ${field}: ${byteSize(bytes)}`};
   });
   const remarks = [
     ...curve.steps.map((step) => `From ${step.from} to ${step.to}, a step of ${ratioText(step.ratio)}${
@@ -69,8 +71,9 @@ function curveFigures(curve, sweep, labels) {
   return h("div.stack", curveChart(curve, [{points: times, side: 1}], `Time against ${curve.name}${held}`, tickText),
            remarkList(remarks),
            withTraffic.length > 0 &&
-               curveChart(curve, [{points: traffic("ideal"), side: 0}, {points: traffic("measured"), side: 1}],
-                          "Memory traffic of a launch: ◆ measured, ● ideal", byteSize));
+               curveChart({...curve, steps: []},
+                          [{points: traffic("ideal"), side: 0}, {points: traffic("measured"), side: 1}],
+                          "Memory traffic of a launch: ◆ measured, ● ideal", (height) => byteSize(height * unit)));
 }
 
 // Each ranked variant's time gets a bar.
