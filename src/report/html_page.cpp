@@ -53,7 +53,7 @@ std::string page_html(const Page& page) {
   const std::string result =
       packed_text(fmt::format(R"({{"kind":"{}","view":{},"result":{}}})", page.kind,
                               page.view.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace), page.result));
-  std::string data = fmt::format("<script type=\"text/plain\" id=\"result\">{}</script>", result);
+  std::string data = fmt::format(R"(<script type="text/plain" id="result">{}</script>)", result);
   const std::string plain = as_html_text(page.plain);
   const size_t used = data.size() + plain.size() + kPageFrame.size() + kPageStyle.size() + kPageScript.size();
   const size_t room = kPageBytes - std::min(used, kPageBytes - kLeastTimelineBytes);
