@@ -17,7 +17,8 @@ std::string brief_hash(const std::string& hash) { return hash.substr(0, 10); }
 std::string first_cause(const model::Report& report) { return report.findings.empty() ? "" : report.findings[0].cause; }
 
 std::string bar_of(double value, double most, size_t width, char ink) {
-  return std::string(most > 0 ? std::lround(width * value / most) : 0, ink);
+  std::string bar(most > 0 ? std::lround(width * value / most) : 0, ink);
+  return bar;
 }
 
 // The ideal part of each bar is drawn with =, and the excess with #.
@@ -133,7 +134,7 @@ Table ranking_table(const model::SweepReport& report) {
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {}, [&](size_t i) { return report.variants[i].rank.value_or(SIZE_MAX); });
   const bool traffic = std::ranges::any_of(report.variants, [](const auto& each) { return each.traffic.has_value(); });
-  Table table{{"variant", "rank", "time", "against the first", "verdict", "registers", "stack", "warps"}};
+  Table table{{"variant", "rank", "time", "ratio", "verdict", "registers", "stack", "warps"}};
   if (traffic) table[0].emplace_back("traffic / ideal");
   for (const size_t index : order) {
     const model::SweepVariant& variant = report.variants[index];

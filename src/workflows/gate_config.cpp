@@ -54,7 +54,7 @@ class ConfigReader {
   }
 
   std::vector<std::string> texts(std::string_view key, const toml::node& node) const {
-    if (!node.is_array()) refuse(node, fmt::format("{} must be a list, as in [\"a\", \"b\"]", key));
+    if (!node.is_array()) refuse(node, fmt::format(R"({} must be a list, as in ["a", "b"])", key));
     std::vector<std::string> values;
     for (const toml::node& item : *node.as_array()) values.push_back(text(fmt::format("each of {}", key), item));
     return values;

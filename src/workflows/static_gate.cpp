@@ -54,6 +54,16 @@ model::Finding debug_fault(const model::KernelTotal& kernel) {
                       "build without -G and -Xptxas -O0; -lineinfo gives source lines at no cost.");
 }
 
+// Both are judged at one block size, even if their launch bounds differ.
+std::optional<explain::CodeCause> occupancy_change(model::KernelTotal before, model::KernelTotal after) {
+  const auto [least, most] = std::minmax({before.code->max_threads, after.code->max_threads});
+  for (model::KernelTotal* kernel : {&before, &after}) {
+    kernel->code->max_threads = least != 0 ? least : most;
+    kernel->occupancy = sass::occupancy(*kernel->code);
+  }
+  return explain::occupancy_cause(before, after);
+}
+
 void add_faults(const model::KernelRow& row, const model::CodeStudy* study, std::vector<model::Finding>& faults) {
   const model::KernelTotal &before = *row.before, &after = *row.after;
   // The rest follows from a debug build, on either side.
@@ -66,7 +76,7 @@ void add_faults(const model::KernelRow& row, const model::CodeStudy* study, std:
         {fmt::format("Stack: {} -> {} bytes a thread, with {} -> {} registers.", before.code->stack_bytes,
                      after.code->stack_bytes, before.code->registers, after.code->registers)}));
   }
-  if (const auto lost = explain::occupancy_cause(before, after); lost && lost->cost > 0)
+  if (const auto lost = occupancy_change(before, after); lost && lost->cost > 0)
     faults.push_back(static_fault(after, "launch.occupancy", lost->summary, lost->next, lost->details));
   if (study == nullptr) return;
   const model::CodeDiff& diff = study->diff;

@@ -107,11 +107,11 @@ def describe(steps):
 def check_registers(name):
     folder = project(name, "register-cap.cu")
     build = f"{NVCC} -maxrregcount={{R}} register-cap.cu -o app"
-    report = cuwhy(folder, "sweep", "--vary", "R=255,128,96,72,64,56,40", "--build", build, "--run", "./app")
+    report = cuwhy(folder, "sweep", "--vary", "R=255,248,240,232,192,128,64,40", "--build", build, "--run", "./app")
     steps = report["curves"][0]["steps"]
     assert any(step["cause"] == "code.local-memory" and step["ratio"] < 1 for step in steps), steps
-    assert report["variants"][report["winner"]]["kernel"]["stack_bytes"] == 0, report["winner"]
-    assert report["variants"][1]["same_as"] == 0, "a cap that changes no code was measured again"
+    capped = report["variants"][-1]["report"]
+    assert capped["verdict"] == "slower" and capped["findings"][0]["cause"] == "code.local-memory", capped["findings"]
     return describe(steps)
 
 

@@ -76,6 +76,7 @@ TEST_F(Bisect, FindsASilentLaunchFailureOnAMergedBranch) {
 
 TEST_F(Bisect, FindsAChangeOfOutputInASubmodule) {
   set_machine("real_memory", "1");
+  environment["CUWHY_NVDISASM"] = "/bin/false";  // it is slow to start, and outputs suffice
   must("git init -q -b main && echo plain >kernel && git add -A && git commit -qm Plain", "../library");
   must("git -c protocol.file.allow=always submodule -q add ../library part");
   put("main.sh", shell_join({"exec", CUWHY_KERNEL_APP}) + " kernel=$(cat part/kernel)\n");

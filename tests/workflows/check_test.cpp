@@ -1,3 +1,4 @@
+#include "stats/stopping.h"
 #include "workflows/gate.h"
 #include "workflows/project.h"
 
@@ -8,8 +9,9 @@ class Check : public Project {
  protected:
   Outcome check_static(const std::string& build) const {
     put("flavour", build);
-    return tool({"check", "--static", "--base", "HEAD", "--build", "cp " CUWHY_GATED_BUILDS "/$(cat flavour) app",
-                 "--run", "./app", "--json", path("report.json")});
+    return tool({"check", "--static", "--base", "HEAD", "--build",
+                 shell_join({"cp", CUWHY_GATED_BUILDS}) + "/$(cat flavour) app", "--run", "./app", "--json",
+                 path("report.json")});
   }
 };
 
@@ -130,8 +132,9 @@ find_package(cuwhy REQUIRED)
 cuwhy_add_check(NAME speed BASE HEAD BUILD "true; sh 'build.sh'" RUN "sh app" OPTIONS --max-runs 1 --fail-on different-work)
 )");
   commit_steps(kQuick);
-  must(shell_join({CUWHY_CMAKE, "-G", CUWHY_GENERATOR, "-B", "untracked", "-Dcuwhy_DIR=" CUWHY_SOURCE_DIR "/cmake",
-                   "-DCUWHY_EXECUTABLE=" CUWHY_BINARY}));
+  must(shell_join({CUWHY_CMAKE, "-G", CUWHY_GENERATOR, "-B", "untracked",
+                   fmt::format("-Dcuwhy_DIR={}/cmake", CUWHY_SOURCE_DIR),
+                   fmt::format("-DCUWHY_EXECUTABLE={}", CUWHY_BINARY)}));
   const std::string test =
       shell_join({CUWHY_CTEST, "--test-dir", "untracked", "--output-on-failure", "--no-tests=error"});
   const Outcome passed = in_repo(test);
@@ -171,6 +174,9 @@ TEST(Gate, NeedsTheWholeIntervalBeyondTheThreshold) {
   EXPECT_EQ(judged({1.04, 1.03, 1.05}), model::Verdict::slower);
   EXPECT_EQ(judged({1.04, 1.01, 1.07}), model::Verdict::inconclusive);
   EXPECT_EQ(judged({1.5}), model::Verdict::inconclusive);
+  EXPECT_TRUE(stats::barely_slower({1.04, stats::Bounds{1.01, 1.07}}, 0.02)) << "so the runs go on";
+  EXPECT_FALSE(stats::barely_slower({1.04, stats::Bounds{1.03, 1.05}}, 0.02));
+  EXPECT_FALSE(stats::barely_slower({1, stats::Bounds{0.99, 1.01}}, 0.02));
 }
 
 TEST(Gate, NamesTheLineOfEachMistakeInItsFile) {

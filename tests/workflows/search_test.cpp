@@ -27,7 +27,7 @@ class Simulated final : public BisectOracle {
   std::set<int> broken;
   std::set<int> toggles_work;
   double noise = 0.002;  // of one run
-  double drift = 0;      // from one pair to the next
+  double drift = 0;      // from one run to the next
   double rare_slow = 0;  // the chance that a run takes half as long again
 
   SearchResult search() { return search_history(*this, {"0", std::to_string(last_)}, {}); }
@@ -59,7 +59,9 @@ class Simulated final : public BisectOracle {
   std::string obstacle(const Hash& commit) override { return broken.contains(std::stoi(commit)) ? "broken" : ""; }
   Pair time_pair(const Stretch& stretch, size_t index) override {
     const auto [pair, is_new] = pairs_.try_emplace({std::stoi(stretch.low), std::stoi(stretch.high), index});
-    if (is_new) pair->second = {time(stretch.low), time(stretch.high)};
+    if (!is_new) return pair->second;
+    pair->second = index % 2 == 0 ? Pair{time(stretch.low), 0} : Pair{0, time(stretch.high)};
+    (index % 2 == 0 ? pair->second.after : pair->second.before) = time(index % 2 == 0 ? stretch.high : stretch.low);
     return pair->second;
   }
   bool work_differs(const Stretch& stretch) override {
@@ -80,13 +82,13 @@ class Simulated final : public BisectOracle {
 
   double time(const Hash& commit) {
     EXPECT_EQ(obstacle(commit), "");
-    double time = 1e8 * std::exp(noise * std::normal_distribution()(random_) + drift * pairs_.size());
+    double time = 1e8 * std::exp(noise * std::normal_distribution()(random_) + drift * runs_++);
     if (std::bernoulli_distribution(rare_slow)(random_)) time *= 1.5;
     for (const auto& [source, factor] : effects) time *= has(commit, source) ? factor : 1;
     return time;
   }
 
-  int last_;
+  int last_, runs_ = 0;
   std::mt19937_64 random_;
   std::map<int, std::set<int>> ancestors_;
   std::map<std::tuple<int, int, size_t>, Pair> pairs_;
@@ -133,7 +135,7 @@ TEST_P(BisectSimulation, FindsAFivePercentStepUnderTwoPercentNoise) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Noise, BisectSimulation,
-                         testing::Values(Disturbance{"normal", 0, 0}, Disturbance{"drifting", 0.002, 0},
+                         testing::Values(Disturbance{"normal", 0, 0}, Disturbance{"drifting", 0.005, 0},
                                          Disturbance{"rare_slow_runs", 0, 0.02}),
                          [](const auto& each) { return each.param.name; });
 

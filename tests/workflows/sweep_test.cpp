@@ -54,6 +54,7 @@ TEST_F(Sweep, MarksAWaveBoundaryInARange) {
 
 TEST_F(Sweep, ChecksOutputsOutsideGitAndSaysWhyCountersAreMissing) {
   set_machine("real_memory", "1");
+  environment["CUWHY_NVDISASM"] = "/bin/false";  // it is slow to start, and outputs suffice
   put("../plain/kernel.sh", shell_join({"exec", CUWHY_KERNEL_APP}) + " kernel=$(cat chosen)\n");
   const Outcome outcome = sweep({"--vary", "K=slow,half", "--build", "echo {K} >chosen", "--run", "sh kernel.sh",
                                  "--max-runs", "3", "--counters"},
@@ -173,7 +174,7 @@ TEST(SweepCurve, PlotsTrafficAgainstItsIdeal) {
   sweep.variants[1].traffic = workflows::traffic_in({.counters = counters});
   EXPECT_EQ(Json::parse(report::to_json(sweep))["variants"][1]["traffic"],
             Json({{"measured_bytes", 4096}, {"ideal_bytes", 1024}, {"dram_bytes", 500}}));
-  EXPECT_THAT(report::to_terminal(sweep, {}), testing::ContainsRegex("124 .* =+#+ 1 KiB"));
+  EXPECT_THAT(report::to_terminal(sweep, {}), testing::ContainsRegex("124 .* =+#+ 1.00 KiB"));
 }
 
 }  // namespace
