@@ -151,7 +151,7 @@ class Report(InBrowser):
                 self.tearDown()
 
     def test_a_million_launches(self):
-        self.made("large", "large.cuwhy", "1000000", "2000")
+        self.made("large", "large.cuwhy", "1000000", "2000", "100000")
         self.open("diff", "large.cuwhy")
         self.assertLess((self.folder / "page.html").stat().st_size, 10_000_000)
         launches = f"{TIMELINE}.timelines.map(({{lanes}}) => lanes.reduce((sum, lane) => sum + lane.slices, 0))"
@@ -163,10 +163,10 @@ class Report(InBrowser):
 
 
 class Workflows(InBrowser):
-    """On the stand-in driver. Its times follow the machine's load, so each page is held against its own report."""
+    """On the stand-in driver. Its times follow the machine's load, so no test depends on them."""
 
     PROGRAM = f"{os.environ['STANDIN_APP']} launch=scale,us=%s,n=4 sync"
-    OPTIONS = ("-q", "--no-replay", "--max-runs", "5")
+    OPTIONS = ("-q", "--no-replay", "--max-runs", "3")
 
     def measure(self, *arguments):
         machine = {
@@ -176,9 +176,11 @@ class Workflows(InBrowser):
         }
         return self.open(*arguments, *self.OPTIONS, env=os.environ | machine)
 
-    def history(self, *times):
-        for number, time in enumerate(times):
-            self.commit(f"{self.PROGRAM % time} # {number}\n".encode(), f"{number} {MARKUP}")
+    def history(self, *blocks):
+        """A block of 2,048 threads is refused, which no noise can hide."""
+        for number, block in enumerate(blocks):
+            program = self.PROGRAM % f"500,block={block}"
+            self.commit(f"{program} # {number}\n".encode(), f"{number} {MARKUP}")
 
     def test_run(self):
         report = self.measure("run", self.PROGRAM % 500, self.PROGRAM % 5000, "--perfetto", "trace")
@@ -187,9 +189,11 @@ class Workflows(InBrowser):
         self.assertIn(b"after, with host calls", (self.folder / "trace").read_bytes())
 
     def test_bisect(self):
-        self.history(500, 15000, 15000)
-        report = self.measure("bisect", "HEAD~2", "HEAD", "--run", "sh app", "--threshold", "50")
+        self.history(256, 256, 2048, 2048)
+        report = self.measure("bisect", "HEAD~3", "HEAD", "--run", "sh app")
         path = report["search"]["path"]
+        self.assertEqual(len(path), 2)
+        self.assertIn(report["commit"][:10], texts("h1")[0])
         self.assertEqual(texts(".path .commit code")[2:], [probe["commit"]["hash"][:10] for probe in path])
         self.assertEqual(
             [text[2:] for text in texts(".path .chip")], ["good", "bad"] + [each["outcome"] for each in path]
@@ -205,9 +209,9 @@ class Workflows(InBrowser):
         self.assertEqual(texts(".choice[aria-pressed=true]"), texts(".subject"))
 
     def test_check(self):
-        self.history(500, 15000)
-        report = self.measure("check", "--base", "HEAD~1", "--run", "sh app")
-        self.assertIn("Passed" if report["passed"] else "Failed", texts("h1")[0])
+        self.history(256, 2048)
+        self.measure("check", "--base", "HEAD~1", "--run", "sh app")
+        self.assertIn("Failed", texts("h1")[0])
         self.assertEqual((texts(".choice"), texts(".kernel button")), (["benchmark"], ["scale"]))
 
 

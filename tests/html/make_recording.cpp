@@ -1,6 +1,8 @@
 // Makes the recordings that no real program gives conveniently.
-//   make_recording marked IN OUT TEXT         IN, with TEXT in every name, path and command that a user controls
-//   make_recording large OUT LAUNCHES KERNELS  so many a run, with random times and long names, which compress badly
+//   make_recording marked IN OUT TEXT
+//     IN, with TEXT in every name, path and command that a user controls.
+//   make_recording large OUT LAUNCHES KERNELS DETAIL_LAUNCHES
+//     So many a run, with random times and long names, which compress badly.
 #include <fmt/core.h>
 
 #include <cstdio>
@@ -72,12 +74,12 @@ model::Run large_run(model::Pass pass, size_t launches, size_t kernels, int slow
   return run;
 }
 
-model::Recording large_recording(size_t launches, size_t kernels) {
+model::Recording large_recording(size_t launches, size_t kernels, size_t detail_launches) {
   model::Recording recording{.paired = true};
   for (const int slowdown : {1, 4}) {
     model::Side& side = recording.sides.emplace_back(model::Side{.command = "simulated"});
     for (const model::Pass pass : {model::Pass::timeline, model::Pass::detail})
-      side.runs.push_back(large_run(pass, launches, kernels, slowdown));
+      side.runs.push_back(large_run(pass, pass == model::Pass::detail ? detail_launches : launches, kernels, slowdown));
     for (int i = 0; i < 5; ++i) {
       const model::Ns span = side.runs[0].span * (1 + 0.001 * i / slowdown);
       side.runs.push_back({.span = span, .process_time = span, .windows = {{0, span}}, .processes = 1});
@@ -95,7 +97,8 @@ int main(int count, char** words) try {
     mark(recording, arguments.at(3));
     store::save_recording(recording, arguments[2]);
   } else {
-    store::save_recording(large_recording(std::stoul(arguments.at(2)), std::stoul(arguments.at(3))), arguments.at(1));
+    const auto number = [&](size_t index) { return std::stoul(arguments.at(index)); };
+    store::save_recording(large_recording(number(2), number(3), number(4)), arguments.at(1));
   }
 } catch (const std::exception& error) {
   std::fprintf(stderr, "make_recording: %s\n", error.what());

@@ -29,7 +29,9 @@ TIMED = """{
 def main(build, launches="1000000", kernels="2000"):
     with tempfile.TemporaryDirectory() as folder:
         recording, page = Path(folder, "large.cuwhy"), Path(folder, "page.html")
-        subprocess.run([f"{build}/tests/html/make_recording", "large", recording, launches, kernels], check=True)
+        subprocess.run(
+            [f"{build}/tests/html/make_recording", "large", recording, launches, kernels, launches], check=True
+        )
         for output in ("--json", "--perfetto", "--html"):
             start = time.monotonic()
             command = [f"{build}/bin/cuwhy", "diff", recording, "--fail-on", "none", output, page]
