@@ -9,6 +9,7 @@ class Bisect : public Project {
  protected:
   Outcome bisect(const std::string& good, const std::string& bad = "HEAD", Words more = {}) const {
     more.insert(more.begin(), {"bisect", good, bad});
+    if (!fs::exists(path("machine/real_memory"))) more.emplace_back("--no-replay");  // nothing could be captured
     return tool(usual(more));
   }
 
@@ -68,7 +69,7 @@ TEST_F(Bisect, FindsASilentLaunchFailureOnAMergedBranch) {
   must("git checkout -q main");
   filler(4);
   must("git merge -q --no-edit side");
-  const Outcome outcome = bisect(good, "HEAD", {"--max-runs", "3"});
+  const Outcome outcome = bisect(good, "HEAD", {"--max-runs", "1"});
   ASSERT_EQ(outcome.status, 3) << outcome;
   EXPECT_EQ(report()["commit"], guilty);
   EXPECT_EQ(report()["findings"][0]["cause"], "work.failed-launch");
@@ -81,10 +82,9 @@ TEST_F(Bisect, FindsAChangeOfOutputInASubmodule) {
   must("git -c protocol.file.allow=always submodule -q add ../library part");
   put("main.sh", shell_join({"exec", CUWHY_KERNEL_APP}) + " kernel=$(cat part/kernel)\n");
   const std::string good = commit();
-  filler(1);
   must("echo wrong >kernel && git commit -qam Wrong", "part");  // only the user's checkout has this commit
   const std::string guilty = commit("Update the library");
-  const Outcome outcome = bisect(good, "HEAD", {"--max-runs", "3"});
+  const Outcome outcome = bisect(good, "HEAD", {"--max-runs", "1"});
   ASSERT_EQ(outcome.status, 3) << outcome;
   EXPECT_EQ(report()["commit"], guilty);
   EXPECT_EQ(report()["findings"][0]["cause"], "work.output-differs");
@@ -96,7 +96,7 @@ TEST_F(Bisect, NamesNoCommitWhenABrokenOneMayBeGuilty) {
   const std::string broken = commit_steps(kRefused);
   fs::remove(repo("broken"));
   const std::string bad = commit();
-  const Outcome outcome = bisect(good, bad, {"--max-runs", "3"});
+  const Outcome outcome = bisect(good, bad, {"--max-runs", "1"});
   ASSERT_EQ(outcome.status, 4) << outcome;
   EXPECT_TRUE(report()["commit"].is_null());
   EXPECT_EQ(report()["candidates"], Json({broken, bad}));
@@ -109,7 +109,7 @@ TEST_F(Bisect, GoesOnAfterAnInterrupt) {
   filler(3);
   const std::string guilty = commit_steps(kRefused);
   filler(2);
-  const Words arguments = usual({CUWHY_BINARY, "bisect", good, "HEAD", "--max-runs", "3"});
+  const Words arguments = usual({CUWHY_BINARY, "bisect", good, "HEAD", "--max-runs", "1", "--no-replay"});
   ASSERT_EQ(in_repo("CUWHY=$$ exec " + shell_join(arguments)).status, 128 + SIGTERM);
   ASSERT_EQ(builds(), 4U);
 

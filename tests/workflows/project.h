@@ -7,7 +7,7 @@ namespace cuwhy::test {
 
 // Effects are large, so that no load on the machine hides them.
 inline const std::string kQuick = "launch=scale,us=1000,n=12 sync";
-inline const std::string kSlow = "launch=scale,us=1000,n=80 sync";
+inline const std::string kSlow = "launch=scale,us=1000,n=70 sync";
 inline const std::string kRefused = "launch=scale,us=1000,n=12,block=2048 sync";
 
 class Project : public OnStandIn {

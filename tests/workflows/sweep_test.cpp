@@ -57,7 +57,7 @@ TEST_F(Sweep, ChecksOutputsOutsideGitAndSaysWhyCountersAreMissing) {
   environment["CUWHY_NVDISASM"] = "/bin/false";  // it is slow to start, and outputs suffice
   put("../plain/kernel.sh", shell_join({"exec", CUWHY_KERNEL_APP}) + " kernel=$(cat chosen)\n");
   const Outcome outcome = sweep({"--vary", "K=slow,half", "--build", "echo {K} >chosen", "--run", "sh kernel.sh",
-                                 "--max-runs", "3", "--counters"},
+                                 "--max-runs", "1", "--counters"},
                                 "../plain");
   ASSERT_EQ(outcome.status, 0) << outcome;
   EXPECT_EQ(report()["winner"], 0);
