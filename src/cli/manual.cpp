@@ -47,9 +47,8 @@ std::string man_page(const CLI::App& app) {
       std::string title;
       for (const std::string& name : spellings_of(*option)) title += (title.empty() ? "" : ", ") + name;
       const std::string value = option->get_type_name();
-      title = title.empty()          ? option->get_name()
-              : takes_value(*option) ? title + " " + value.substr(0, value.find(':'))
-                                     : title;
+      if (!title.empty() && takes_value(*option)) title.append(" ").append(value, 0, value.find(':'));
+      if (title.empty()) title = option->get_name();
       page += fmt::format(".TP\n\\fB{}\\fR\n{}\n", as_roff(title), as_roff(option->get_description()));
     }
     if (!command->get_footer().empty()) page += fmt::format(".PP\n{}\n", as_roff(command->get_footer()));

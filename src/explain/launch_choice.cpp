@@ -51,7 +51,8 @@ size_t weighted_middle(std::vector<size_t> launches, Weight weight) {
   double half = 0;
   for (const size_t launch : launches) half += weight(launch) / 2;
   for (const size_t launch : launches) {
-    if ((half -= weight(launch)) <= 0) return launch;
+    half -= weight(launch);
+    if (half <= 0) return launch;
   }
   return launches.back();
 }

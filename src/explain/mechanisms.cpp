@@ -130,18 +130,16 @@ class Contrast {
 };
 
 std::optional<CodeCause> contention_in(const Contrast& contrast) {
-  const model::Experiment& experiment = contrast.experiment();
+  const bool atomics = contrast.counted && contrast.experiment().traits[kAfter].atomics;
   const auto skew = contrast.atomic_skew();
   std::string detail;
   if (skew && skew->second > 2 * skew->first) {
     detail = fmt::format("The busiest slice of the L2 cache gets {} times the average's atomics.",
                          contrast.decimal_change(skew->first, skew->second));
-  } else if (!experiment.traits[kAfter].atomics || !contrast.counted) {
-    return {};
-  } else if (contrast.slow.sectors * kOtherCount < contrast.quick.sectors && !contrast.executes_more()) {
+  } else if (atomics && contrast.slow.sectors * kOtherCount < contrast.quick.sectors && !contrast.executes_more()) {
     detail = fmt::format("Its accesses fall on fewer sectors: {}.",
                          contrast.change(contrast.quick.sectors, contrast.slow.sectors));
-  } else if (contrast.slow.wavefronts > kClearlyMore * contrast.quick.wavefronts) {
+  } else if (atomics && contrast.slow.wavefronts > kClearlyMore * contrast.quick.wavefronts) {
     detail = contrast.wavefronts_sentence();
   } else {
     return {};

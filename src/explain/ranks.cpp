@@ -33,9 +33,16 @@ std::map<int32_t, double> waiting_times(const model::Run& run) {
   for (size_t i = 0; i < collective_stack.size(); ++i)
     collective_stack[i] =
         std::ranges::any_of(run.stacks[i], [&](uint32_t frame) { return communicates(run.frames[frame]); });
+  // A sample's weight is processor time, and a rank that waits yields the processor. So a sample stands for all the
+  // time since its thread was last seen.
+  std::map<uint32_t, model::Ns> last_seen;
+  auto call = run.calls.begin();
   for (const model::Sample& sample : run.samples) {
+    for (; call != run.calls.end() && call->start < sample.time; ++call) last_seen[call->thread] = call->end;
+    model::Ns& since = last_seen.try_emplace(sample.thread, sample.time - sample.weight).first->second;
     if (sample.stack != model::kNone && collective_stack[sample.stack])
-      collective[rank_at(run.thread_ranks, sample.thread)].push_back({sample.time - sample.weight, sample.time});
+      collective[rank_at(run.thread_ranks, sample.thread)].push_back({since, sample.time});
+    since = sample.time;
   }
   std::map<int32_t, double> times;
   for (const model::Rank& rank : run.ranks) {

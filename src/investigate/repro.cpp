@@ -30,7 +30,7 @@ struct Version {
 };
 
 // The reproducer reads words, so a name must be one.
-const std::string& as_word(const std::string& name) {
+std::string as_word(const std::string& name) {
   if (name.empty() || printable(name) != name || contains(name, " "))
     fail("the name \"{}\" cannot stand in a reproducer", name);
   return name;

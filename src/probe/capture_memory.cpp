@@ -94,7 +94,8 @@ ReachableMemory::ReachableMemory(std::vector<wire::Buffer>& buffers, wire::Capsu
 }
 
 void ReachableMemory::add(wire::Buffer buffer) {
-  if ((bytes_ += buffer.size) > most_bytes_)
+  bytes_ += buffer.size;
+  if (bytes_ > most_bytes_)
     fail("it can reach more memory than the limit of {} MiB, which --max-size raises", most_bytes_ >> 20);
   if (buffers_.size() == kMostBuffers) fail("it can reach more than {} allocations", kMostBuffers);
   const uint64_t end = buffer.address + buffer.size;

@@ -136,7 +136,8 @@ void validate_capsule(const Capsule& capsule, uint64_t file_size) {
   for (size_t i = 0; i < capsule.buffers.size(); ++i) {
     const Buffer& buffer = capsule.buffers[i];
     validate_buffer(buffer, i, file_size);
-    if ((total += buffer.size) > kMostCapsuleBytes) fail("its memory is past the limit of 256 GiB");
+    total += buffer.size;
+    if (total > kMostCapsuleBytes) fail("its memory is past the limit of 256 GiB");
     if (buffer.symbol.empty()) ranges.emplace_back(buffer.address, buffer.address + buffer.size);
   }
   std::ranges::sort(ranges);

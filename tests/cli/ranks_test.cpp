@@ -1,4 +1,6 @@
 // Jobs of several ranks: real Open MPI on this machine, and the variables that torchrun and srun set.
+#include <sched.h>
+
 #include "cli/commands.h"
 #include "store/fold.h"
 #include "wire/log.h"
@@ -48,6 +50,18 @@ TEST_F(OpenMpi, TheSlowRankIsBlamedAndNotTheOneThatWaitsForIt) {
   EXPECT_GT(report.at("findings").at(0).at("share"), 0.7);
   const Json& waiter = report.at("ranks").at(0).at("after");
   EXPECT_GT(waiter.at("waiting_ns"), waiter.at("work_ns")) << report.dump(1);
+}
+
+// On one core the waiting rank yields, and is seldom sampled.
+TEST_F(OpenMpi, ARankThatComputesIsToldFromOneThatSpinsForIt) {
+  const auto job_with = [](const std::string& step) {
+    return "OMPI_MCA_mpi_yield_when_idle=1 taskset -c " + std::to_string(::sched_getcpu()) + " " +
+           mpirun("context barrier repeat,n=4 { rank=1 { " + step + " } launch=scale sync barrier }");
+  };
+  const Json report = compare(job_with("spin=1"), job_with("spin=300"));
+  EXPECT_EQ(report.at("slowest_rank"), 1) << report.dump(1);
+  const Json& waiter = report.at("ranks").at(0).at("after");
+  EXPECT_GT(waiter.at("waiting_ns"), waiter.at("work_ns")) << report.at("ranks").dump(1);
 }
 
 TEST_F(OpenMpi, ALaunchThatFailsOnOneRankIsDifferentWork) {

@@ -66,7 +66,7 @@ T* array_of(const std::vector<T>& values, const std::string& kind = "") {
 void launch(CUfunction kernel, standin::Arguments given, CUstream stream) {
   const unsigned block = number("block", 128);
   const unsigned grid = number("grid", given.count / block);
-  std::array<void*, 3> parameters{&given.in, &given.out, &given.count};  // the first is the struct's address too
+  std::array<void*, 3> parameters{&given, static_cast<void*>(&given.out), &given.count};  // the struct starts with `in`
   const std::string via = option("via");
   if (via == "cooperative") {
     must(cuLaunchCooperativeKernel(kernel, grid, 1, 1, block, 1, 1, 0, stream, parameters.data()));
