@@ -22,3 +22,8 @@ __device__ void __trap();
 template <class T, class U>
 __device__ T atomicAdd(T*, U);
 __device__ float sinf(float), logf(float), tanhf(float), fminf(float, float);
+__device__ float sqrtf(float), expf(float), __expf(float), __sinf(float), __fdividef(float, float);
+__device__ double sin(double);
+struct __half;
+__device__ float __half2float(__half);
+__device__ void __assert_fail(const char*, const char*, unsigned, const char*);
