@@ -37,6 +37,10 @@ struct Comparison {
 
 constexpr std::string_view side_name(size_t side) { return side == kBefore ? "before" : "after"; }
 
+constexpr model::Broken broken_on(size_t side) {
+  return side == kBefore ? model::Broken::before : model::Broken::after;
+}
+
 // The names of some kernels, shortened, as a list.
 std::string names_of(const std::vector<const KernelView*>& kernels, size_t most = 2);
 

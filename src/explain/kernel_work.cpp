@@ -200,7 +200,8 @@ class WorkJudge {
         .next = side ? fmt::format("mend the {} side first: its time is for less than the whole job.", side_name(*side))
                      : "check both against a reference: a replay cannot tell which is right.",
         .kernel = group_.after().name,
-        .counters = counter_rows(experiment_, {0, experiment_.all()})};
+        .counters = counter_rows(experiment_, {0, experiment_.all()}),
+        .broken = side ? broken_on(*side) : model::Broken::unknown};
   }
 
   static std::string gap_phrase(const Gap& gap) {

@@ -61,6 +61,7 @@ void check_launches(const Comparison& comparison, WorkCheck& check) {
                                             : side == kAfter ? "After"
                                                              : "Before",
                                             summary);
+        fault.finding.broken = alike ? model::Broken::both : broken_on(side);
         check.faults.push_back(std::move(fault));
       }
     }
@@ -114,7 +115,8 @@ void check_missing_kernels(const Comparison& comparison, WorkCheck& check) {
           .details = {fmt::format("Before, it took {} in {}. No launch of it failed: none is made.", duration(time),
                                   counted(whole(kernel.cost.count), "launch"))},
           .next = "if dropping it was meant, check the program's results, and leave different-work out of --fail-on.",
-          .kernel = kernel.name},
+          .kernel = kernel.name,
+          .broken = model::Broken::after},
          {i}});
   }
 }

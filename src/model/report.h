@@ -32,6 +32,9 @@ constexpr std::string_view name_of(Pass pass) {
   return std::array{"clock", "timeline", "detail"}.at(static_cast<size_t>(pass));
 }
 
+// Whose work is wrong, for a work.* finding.
+enum class Broken { unknown, before, after, both };
+
 // Something that moved the time, or that voids the comparison.
 struct Finding {
   std::string cause;  // such as "host.sync"
@@ -46,6 +49,7 @@ struct Finding {
   std::vector<ReplayRow> experiments;
   std::vector<std::string> cleared;  // the factors that the experiments rule out
   std::vector<CounterRow> counters;
+  Broken broken = Broken::unknown;
 
   bool voids_comparison() const { return cause.starts_with("work."); }
 };

@@ -125,7 +125,7 @@ class BisectAccount {
 
 bool changes_work(const model::Report& report) {
   return std::ranges::any_of(report.findings, [](const model::Finding& finding) {
-    return finding.voids_comparison() && !finding.summary.starts_with("Both sides");
+    return finding.voids_comparison() && finding.broken != model::Broken::both;
   });
 }
 

@@ -26,7 +26,7 @@ bool overlap(const model::Ratio& first, const model::Ratio& second) {
 // Whether a comparison shows that the first variant is the one that does less.
 bool accuses_first(const SweepVariant& variant) {
   return variant.report && std::ranges::any_of(variant.report->findings, [](const model::Finding& finding) {
-           return finding.voids_comparison() && starts_with_any(finding.summary, {"Before", "Both sides"});
+           return finding.broken == model::Broken::before || finding.broken == model::Broken::both;
          });
 }
 
