@@ -21,6 +21,36 @@ bool communicates(const model::Frame& frame) {
          contains(frame.file, "torch/distributed/distributed_c10d");
 }
 
+// By thread. Samples come at steps of processor time, and a rank that waits yields the processor. So the time that
+// no sample covers is waiting too, if it lies outside CUDA calls and next to a sample in a collective.
+std::map<uint32_t, model::Windows> host_collectives(const model::Run& run) {
+  struct Thread {
+    std::optional<model::Ns> sampled;
+    bool waiting = false;
+    std::vector<model::Window> waits, calls;
+  };
+  std::vector<bool> collective(run.stacks.size());
+  for (size_t i = 0; i < collective.size(); ++i)
+    collective[i] = std::ranges::any_of(run.stacks[i], [&](uint32_t frame) { return communicates(run.frames[frame]); });
+  std::map<uint32_t, Thread> threads;
+  for (const model::Call& call : run.calls) threads[call.thread].calls.push_back({call.start, call.end});
+  for (const model::Sample& sample : run.samples) {
+    if (sample.stack == model::kNone) continue;
+    Thread& thread = threads[sample.thread];
+    const model::Ns first_seen = thread.calls.empty() ? sample.time - sample.weight : thread.calls[0].start;
+    if (thread.waiting) thread.waits.push_back({*thread.sampled, sample.time - sample.weight});
+    thread.waiting = collective[sample.stack];
+    if (thread.waiting) thread.waits.push_back({thread.sampled.value_or(first_seen), sample.time});
+    thread.sampled = sample.time;
+  }
+  std::map<uint32_t, model::Windows> found;
+  for (auto& [number, thread] : threads) {
+    if (thread.waiting && !thread.calls.empty()) thread.waits.push_back({*thread.sampled, thread.calls.back().start});
+    found[number] = model::Windows(std::move(thread.waits)).without(model::Windows(std::move(thread.calls)));
+  }
+  return found;
+}
+
 // A rank waits while it is in a collective, on the GPU or on the host, and its GPU has nothing else to do.
 std::map<int32_t, double> waiting_times(const model::Run& run) {
   std::map<int32_t, std::vector<model::Window>> collective;
@@ -29,21 +59,8 @@ std::map<int32_t, double> waiting_times(const model::Run& run) {
   for (size_t i = 0; i < collective_type.size(); ++i) collective_type[i] = model::is_collective(run.op_types[i].symbol);
   for (const model::Op& op : run.ops)
     (collective_type[op.type] ? collective : busy)[rank_at(run.stream_ranks, op.stream)].push_back({op.start, op.end});
-  std::vector<bool> collective_stack(run.stacks.size());
-  for (size_t i = 0; i < collective_stack.size(); ++i)
-    collective_stack[i] =
-        std::ranges::any_of(run.stacks[i], [&](uint32_t frame) { return communicates(run.frames[frame]); });
-  // A sample's weight is processor time, and a rank that waits yields the processor. So a sample stands for all the
-  // time since its thread was last seen.
-  std::map<uint32_t, model::Ns> last_seen;
-  auto call = run.calls.begin();
-  for (const model::Sample& sample : run.samples) {
-    for (; call != run.calls.end() && call->start < sample.time; ++call) last_seen[call->thread] = call->end;
-    model::Ns& since = last_seen.try_emplace(sample.thread, sample.time - sample.weight).first->second;
-    if (sample.stack != model::kNone && collective_stack[sample.stack])
-      collective[rank_at(run.thread_ranks, sample.thread)].push_back({since, sample.time});
-    since = sample.time;
-  }
+  for (const auto& [thread, windows] : host_collectives(run))
+    std::ranges::copy(windows.list(), std::back_inserter(collective[rank_at(run.thread_ranks, thread)]));
   std::map<int32_t, double> times;
   for (const model::Rank& rank : run.ranks) {
     times[rank.number] = model::Windows(collective[rank.number])

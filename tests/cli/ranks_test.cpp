@@ -60,8 +60,8 @@ TEST_F(OpenMpi, ARankThatComputesIsToldFromOneThatSpinsForIt) {
   };
   const Json report = compare(job_with("spin=1"), job_with("spin=300"));
   EXPECT_EQ(report.at("slowest_rank"), 1) << report.dump(1);
-  const Json& waiter = report.at("ranks").at(0).at("after");
-  EXPECT_GT(waiter.at("waiting_ns"), waiter.at("work_ns")) << report.at("ranks").dump(1);
+  const Json& ranks = report.at("ranks");
+  EXPECT_GT(ranks.at(0).at("after").at("waiting_ns"), ranks.at(1).at("after").at("waiting_ns")) << ranks.dump(1);
 }
 
 TEST_F(OpenMpi, ALaunchThatFailsOnOneRankIsDifferentWork) {
