@@ -44,7 +44,7 @@ size_t escape_length(std::string_view text) {
   return end < text.size() && text[end] != '\n' && text[end] != '\x1b' ? end + 1 : end;
 }
 
-constexpr std::array<std::pair<std::string_view, std::string_view>, 11> kPlainForms{{
+constexpr std::array<std::pair<std::string_view, std::string_view>, 9> kPlainForms{{
     {"\uFEFF", ""},  // also in the middle, where files were joined
     {"\u200B", ""},
     {"\u00A0", " "},
@@ -54,9 +54,13 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 11> kPlainFo
     {"\u201C", "\""},
     {"\u201D", "\""},
     {"\u2500", "-"},
-    {"\uFF08", "("},
-    {"\uFF09", ")"},
 }};
+
+// East Asian input methods type ASCII's punctuation and digits, ! to 9, as U+FF01 to U+FF19.
+char narrow_form(std::string_view text) {
+  const bool wide = text.size() > 2 && text.starts_with("\xEF\xBC") && text[2] >= '\x81' && text[2] <= '\x99';
+  return wide ? static_cast<char>(text[2] - '\x81' + '!') : '\0';
+}
 
 void append_plain(std::string_view line, std::string& text) {
   const auto special = [](char c) { return static_cast<signed char>(c) <= 0 || c == '\x1b'; };
@@ -69,6 +73,9 @@ void append_plain(std::string_view line, std::string& text) {
     if (form != kPlainForms.end()) {
       text += form->second;
       line.remove_prefix(form->first.size());
+    } else if (const char narrow = narrow_form(line)) {
+      text += narrow;
+      line.remove_prefix(3);
     } else if (line[0] == '\x1b') {
       line.remove_prefix(escape_length(line));
     } else {

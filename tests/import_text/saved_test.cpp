@@ -59,6 +59,8 @@ TEST(SavedText, EverySampleSurvivesEveryWayOfSaving) {
       {"srun", [](Text text) { return replaced("\n" + text, "\n", "\n 0: "); }},
       {"no indent", [](Text text) { return std::regex_replace(text, std::regex("\n +"), "\n"); }},
       {"no-break spaces", [](Text text) { return replaced(text, " ", "\u00A0"); }},
+      {"full-width",
+       [](Text text) { return replaced(replaced(replaced(text, "0", "\uFF10"), "9", "\uFF19"), ".", "\uFF0E"); }},
       {"blank rows", [](Text text) { return replaced(text, "\n", "\n\n"); }},
   };
   for (const auto& file : fs::directory_iterator(samples_folder())) {
