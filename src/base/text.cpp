@@ -84,6 +84,12 @@ std::string with_commas(uint64_t count) {
   return digits;
 }
 
+std::string extents_phrase(const std::array<uint32_t, 3>& size) {
+  return size[2] > 1   ? fmt::format("{}x{}x{}", size[0], size[1], size[2])
+         : size[1] > 1 ? fmt::format("{}x{}", size[0], size[1])
+                       : with_commas(size[0]);
+}
+
 std::string counted(uint64_t count, std::string_view noun) {
   std::string text = fmt::format("{} {}", with_commas(count), noun);
   if (count == 1) return text;

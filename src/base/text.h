@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <initializer_list>
 #include <string>
@@ -23,6 +24,8 @@ std::string three_digits(double value);
 std::string duration(double nanoseconds);
 std::string byte_size(double bytes);
 std::string with_commas(uint64_t count);
+// "4,096", "32x8", "4x4x2".
+std::string extents_phrase(const std::array<uint32_t, 3>& size);
 // "1 call", "2,000 calls", "3 launches", "2 copies".
 std::string counted(uint64_t count, std::string_view noun);
 

@@ -19,8 +19,7 @@ constexpr double kGoodPart = 0.3;
 
 double slowdown_of(const KernelGroup& group) {
   const auto& [before, after] = group.cost;
-  return std::log(group.one_to_one() ? after.time / after.count / (before.time / before.count)
-                                     : after.time / before.time);
+  return std::log(group.one_to_one() ? group.launch_ratio() : after.time / before.time);
 }
 
 double multiprocessors_of(const SideView& side) {
@@ -41,13 +40,9 @@ double wave_imbalance(const model::KernelTotal& kernel, double multiprocessors) 
 }
 
 std::string block_phrase(const model::Shape& shape) {
-  const auto dims = [](const model::Dim3& size) {
-    return size[2] > 1   ? fmt::format("{}x{}x{}", size[0], size[1], size[2])
-           : size[1] > 1 ? fmt::format("{}x{}", size[0], size[1])
-                         : with_commas(size[0]);
-  };
-  return fmt::format("{} blocks of {} threads{}", dims(shape.grid), dims(shape.block),
-                     model::volume(shape.cluster) > 1 ? fmt::format(" in clusters of {}", dims(shape.cluster)) : "");
+  return fmt::format(
+      "{} blocks of {} threads{}", extents_phrase(shape.grid), extents_phrase(shape.block),
+      model::volume(shape.cluster) > 1 ? fmt::format(" in clusters of {}", extents_phrase(shape.cluster)) : "");
 }
 
 class KernelRule {

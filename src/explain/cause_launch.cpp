@@ -108,8 +108,7 @@ void explain_launch_size(const Comparison& comparison, Shares& shares, Findings&
   model::Finding finding{.cause = "launch.size"};
   const auto groups = take_groups(comparison, shares, finding, [&](const KernelGroup& group) {
     if (!group.one_to_one()) return false;
-    const double time =
-        group.cost[kAfter].time / group.cost[kAfter].count / (group.cost[kBefore].time / group.cost[kBefore].count);
+    const double time = group.launch_ratio();
     const bool memory_follows =
         spread(before_bytes, after_bytes) >= 1.02 && same_sign(after_bytes - before_bytes, time - 1);
     // New code may give each thread more to do, and then fewer threads are no smaller problem.

@@ -7,15 +7,10 @@
 namespace cuwhy::explain {
 namespace {
 
-double launch_ratio(const KernelGroup& group) {
-  const auto& [before, after] = group.cost;
-  return after.time / after.count / (before.time / before.count);
-}
-
 // Whether one kernel, in the same shapes, takes much longer on the side that `direction` points to.
 bool stalls_more(const KernelGroup& group, double direction) {
-  return group.one_to_one() && group.same_shapes() && same_sign(launch_ratio(group) - 1, direction) &&
-         spread(1, launch_ratio(group)) > 1.2;
+  return group.one_to_one() && group.same_shapes() && same_sign(group.launch_ratio() - 1, direction) &&
+         spread(1, group.launch_ratio()) > 1.2;
 }
 
 void explain_remote_memory(const Comparison& comparison, double direction, Shares& shares, Findings& findings) {
@@ -78,7 +73,7 @@ void explain_problem_size(const Comparison& comparison, Shares& shares, Findings
   };
   const auto resized = [&](const KernelGroup& group) {
     return group.one_to_one() && spread(group.cost[kBefore].count, group.cost[kAfter].count) < kOtherCount &&
-           spread(1, threads_ratio(group)) >= 1.5 && follows(threads_ratio(group), launch_ratio(group));
+           spread(1, threads_ratio(group)) >= 1.5 && follows(threads_ratio(group), group.launch_ratio());
   };
   if (comparison.groups.empty() || !resized(comparison.groups[0])) return;
   const KernelGroup& top = comparison.groups[0];

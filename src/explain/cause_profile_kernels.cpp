@@ -73,7 +73,7 @@ void explain_profile_counters(const Comparison& comparison, Shares& shares, Find
     const KernelGroup& group = comparison.groups[i];
     if (shares.groups[i] == 0 || !group.one_to_one()) continue;
     const auto& [before, after] = group.cost;
-    const double slowdown = std::log(after.time / after.count / (before.time / before.count));
+    const double slowdown = std::log(group.launch_ratio());
     const double growth = std::log(group.threads[kAfter] / after.count / (group.threads[kBefore] / before.count));
     // More threads do more of everything, so the size is the better cause wherever it accounts for the time.
     if (!std::isfinite(slowdown) || growth / slowdown > 0.6) continue;

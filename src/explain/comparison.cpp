@@ -24,9 +24,7 @@ const model::Experiment* Comparison::experiment_on(const KernelGroup& group) con
 
 const model::Listing* Comparison::listing_of(const KernelGroup& group, size_t index) const {
   const auto code = group.kernels[index].front()->total().code;
-  const std::vector<model::Listing>& listings = side(index).side.listings;
-  const auto found = code ? std::ranges::find(listings, code->identity, &model::Listing::identity) : listings.end();
-  return found != listings.end() ? &*found : nullptr;
+  return code ? find_listing(side(index).side.listings, code->identity) : nullptr;
 }
 
 bool Comparison::moved_to_host(const KernelGroup& group) const {

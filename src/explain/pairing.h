@@ -28,6 +28,10 @@ struct KernelGroup {
   const KernelView& after() const { return *kernels[kAfter].front(); }
   const KernelView& costliest() const;
 
+  // The time of a launch, after over before.
+  double launch_ratio() const {
+    return cost[kAfter].time / cost[kAfter].count / (cost[kBefore].time / cost[kBefore].count);
+  }
   bool same_shapes() const;  // whatever the registers
   // One kernel, launched as often and in the same shapes, whose code is not known to differ.
   bool unchanged() const;

@@ -143,8 +143,7 @@ model::KernelCode code_of(const wire::Capsule& capsule) {
 
 const model::Listing* listing_of(const wire::Capsule& capsule, std::vector<model::Listing>& known) {
   const model::KernelCode code = code_of(capsule);
-  if (const auto found = std::ranges::find(known, code.identity, &model::Listing::identity); found != known.end())
-    return &*found;
+  if (const model::Listing* found = find_listing(known, code.identity)) return found;
   Disassembly work;
   work.add(capsule.symbol, [&] { return capsule.cubin; }, code);
   std::vector<std::string> problems;

@@ -9,14 +9,6 @@
 #include "sass/occupancy.h"
 
 namespace cuwhy::investigate {
-namespace {
-
-const model::Listing* kept_listing(const model::Side& side, uint64_t identity) {
-  const auto found = std::ranges::find(side.listings, identity, &model::Listing::identity);
-  return found != side.listings.end() ? &*found : nullptr;
-}
-
-}  // namespace
 
 void add_occupancy(model::Recording& recording) {
   for (model::Side& side : recording.sides) {
@@ -35,8 +27,8 @@ model::Report explain_recording(model::Recording& recording, const explain::Focu
   add_occupancy(recording);
   const bool has_code = !recording.sides[0].listings.empty() && !recording.sides[1].listings.empty();
   for (const auto& [first, second] : has_code ? explain::changed_code(recording) : explain::CodePairs()) {
-    const model::Listing* before = kept_listing(recording.sides[0], first.identity);
-    const model::Listing* after = kept_listing(recording.sides[1], second.identity);
+    const model::Listing* before = find_listing(recording.sides[0].listings, first.identity);
+    const model::Listing* after = find_listing(recording.sides[1].listings, second.identity);
     if (before != nullptr && after != nullptr)
       recording.studies[{first.identity, second.identity}] = study_code(*before, *after, focus.sass);
   }

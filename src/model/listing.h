@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -25,5 +26,11 @@ struct Listing {
 
   bool operator==(const Listing&) const = default;
 };
+
+// Null if there is none.
+inline const Listing* find_listing(const std::vector<Listing>& listings, uint64_t identity) {
+  const auto found = std::ranges::find(listings, identity, &Listing::identity);
+  return found != listings.end() ? &*found : nullptr;
+}
 
 }  // namespace cuwhy::model

@@ -21,12 +21,6 @@ std::string spread_phrase(const model::Counter& counter) {
   return percent < 0.05 ? "" : fmt::format(" +-{:.{}f}%", percent, percent < 10 ? 1 : 0);
 }
 
-std::string extents_phrase(const model::Dim3& size) {
-  return size[2] > 1   ? fmt::format("{}x{}x{}", size[0], size[1], size[2])
-         : size[1] > 1 ? fmt::format("{}x{}", size[0], size[1])
-                       : with_commas(size[0]);
-}
-
 }  // namespace
 
 Table replay_table(const std::vector<model::ReplayRow>& rows, bool everything) {
