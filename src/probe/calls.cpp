@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <mutex>
@@ -22,7 +23,34 @@ constexpr int64_t kOwnTimeWorthLogging = 20'000;
 constexpr int kErrorsFlushedAtOnce = 1000;
 
 // What the probe must do about a function, beyond timing it.
-enum class Role : uint8_t { plain, launch, lookup, no_result, new_context, flags, device_flags, limit, cache };
+enum class Role : uint8_t {
+  plain,
+  bookkeeping,  // not watched
+  error_check,  // logged only when it returns an error
+  launch,
+  lookup,
+  no_result,
+  new_context,
+  flags,
+  device_flags,
+  limit,
+  cache
+};
+
+// These read the calling thread's own state, in far less time than watching them takes. PyTorch makes ten for each
+// launch.
+constexpr std::array<std::string_view, 12> kBookkeeping{"cudaGetDevice",
+                                                        "cuCtxGetCurrent",
+                                                        "cuCtxGetDevice",
+                                                        "cuDevicePrimaryCtxGetState",
+                                                        "cuKernelGetName",
+                                                        "cuFuncGetName",
+                                                        "cudaStreamIsCapturing",
+                                                        "cuStreamIsCapturing",
+                                                        "cudaStreamGetCaptureInfo",
+                                                        "cuStreamGetCaptureInfo",
+                                                        "cudaPushCallConfiguration",
+                                                        "cudaPopCallConfiguration"};
 
 struct Api {
   uint32_t name;
@@ -33,6 +61,8 @@ struct Api {
 Role role_of(std::string_view name) {
   const auto is = [&](auto... prefixes) { return (name.starts_with(prefixes) || ...); };
   if (name.starts_with("__")) name.remove_prefix(2);
+  if (std::ranges::count(kBookkeeping, name.substr(0, name.find('_'))) > 0) return Role::bookkeeping;
+  if (is("cudaGetLastError", "cudaPeekAtLastError")) return Role::error_check;
   if (is("cudaLaunchKernel", "cuLaunchKernel", "cudaLaunchCooperativeKernel", "cuLaunchCooperativeKernel")) {
     return Role::launch;
   }
@@ -112,6 +142,11 @@ uint64_t function_argument(Role role, const CUpti_CallbackData& call) {
   return arguments[second ? 1 : 0];
 }
 
+int32_t result_of(Api api, const CUpti_CallbackData& call) {
+  const bool has_result = api.role != Role::no_result && call.functionReturnValue != nullptr;
+  return has_result ? *static_cast<const int32_t*>(call.functionReturnValue) : 0;
+}
+
 void enter_call(CallingThread& thread, Api api, const CUpti_CallbackData& call) {
   if (api.role == Role::new_context) {
     static std::once_flag once;
@@ -136,8 +171,7 @@ void enter_call(CallingThread& thread, Api api, const CUpti_CallbackData& call) 
 void leave_call(CallingThread& thread, Api api, const CUpti_CallbackData& call) {
   if (thread.depth == 0) return;  // the probe was loaded during this call
   const bool outermost = --thread.depth == 0;
-  const bool has_result = api.role != Role::no_result && call.functionReturnValue != nullptr;
-  const int32_t result = has_result ? *static_cast<const int32_t*>(call.functionReturnValue) : 0;
+  const int32_t result = result_of(api, call);
   wire::Call& outer = thread.outer;
   if (outermost || result != 0) outer.end = now();
   if (api.role == Role::launch && outer.kernel == 0 && call.symbolName != nullptr) {
@@ -165,13 +199,19 @@ void leave_call(CallingThread& thread, Api api, const CUpti_CallbackData& call) 
 
 }  // namespace
 
-void on_api_call(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData& call) {
+bool on_api_call(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData& call) {
   const Api api = api_of(domain, id, call.functionName != nullptr ? call.functionName : "unknown");
+  if (api.role == Role::bookkeeping) return false;
   if (call.callbackSite == CUPTI_API_ENTER) {
-    enter_call(calling_thread(), api, call);
-  } else {
-    leave_call(calling_thread(), api, call);
+    if (api.role != Role::error_check) enter_call(calling_thread(), api, call);
+    return true;
   }
+  if (api.role == Role::error_check) {
+    if (result_of(api, call) == 0) return true;
+    enter_call(calling_thread(), api, call);
+  }
+  leave_call(calling_thread(), api, call);
+  return true;
 }
 
 void log_own_time(int64_t start, int64_t end) {

@@ -5,7 +5,8 @@
 
 namespace cuwhy::probe {
 
-void on_api_call(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData& call);
+// Returns whether the function is worth watching further.
+bool on_api_call(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData& call);
 
 // Logs the probe's own work on a thread of the program, if it took long enough to matter.
 void log_own_time(int64_t start, int64_t end);

@@ -108,7 +108,9 @@ void CUPTIAPI on_callback(void* /*user*/, CUpti_CallbackDomain domain, CUpti_Cal
     if (domain != CUPTI_CB_DOMAIN_RESOURCE) {
       const auto& call = *static_cast<const CUpti_CallbackData*>(data);
       if (pass() == Pass::capture) return on_capture_call(call);
-      return pass() == Pass::clock ? detach_cupti(call) : on_api_call(domain, id, call);
+      if (pass() == Pass::clock) return detach_cupti(call);
+      if (!on_api_call(domain, id, call)) cupti().enable_callback(0, subscriber, domain, id);
+      return;
     }
     const auto& resource = *static_cast<const CUpti_ResourceData*>(data);
     if (id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED) on_new_context(resource.context);

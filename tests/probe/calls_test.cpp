@@ -34,6 +34,12 @@ TEST_F(Calls, TheProgramsCallsAreCountedAndTheRuntimesAreNot) {
                                       {"cudaDeviceSynchronize", 1}}));
 }
 
+TEST_F(Calls, BookkeepingIsLeftOutUnlessItReportsAnError) {
+  const model::Run run = detail_of(app("sync which_device,n=5 last_error,n=5 launch=scale,block=2048 last_error,n=5"));
+  EXPECT_EQ(call_counts(run), (Counts{{"cudaDeviceSynchronize", 1}, {"cudaLaunchKernel", 1}, {"cudaGetLastError", 1}}));
+  EXPECT_EQ(failures_in(run).at(1), (Failure{"cudaGetLastError", 9, 0, ""}));
+}
+
 TEST_F(Calls, AWaitEndsAfterItsKernel) {
   const model::Run run = detail_of(app("launch=scale,us=20000 sync"));
   ASSERT_EQ(run.calls.size(), 2);

@@ -3,6 +3,7 @@
 #include <cuda_runtime_api.h>
 
 #include <map>
+#include <utility>
 
 #include "standin/api_call.h"
 #include "standin/simulation.h"
@@ -15,6 +16,7 @@ namespace {
 
 thread_local int wanted_device = 0;
 thread_local int bound_device = -1;
+thread_local cudaError_t last_error = cudaSuccess;
 
 std::map<const void*, CUfunction>& kernels() {
   static auto* const by_stub = new std::map<const void*, CUfunction>;
@@ -40,7 +42,9 @@ cudaError_t runtime_call(const Api& api, const Parameters& parameters, Body body
   const CUresult started = start_driver_once();
   return api_call(api, parameters, [&] {
     const CUresult status = started != CUDA_SUCCESS ? started : bind_context();
-    return status != CUDA_SUCCESS ? static_cast<cudaError_t>(status) : static_cast<cudaError_t>(body());
+    const auto result = status != CUDA_SUCCESS ? static_cast<cudaError_t>(status) : static_cast<cudaError_t>(body());
+    if (result != cudaSuccess) last_error = result;
+    return result;
   });
 }
 
@@ -57,6 +61,17 @@ cudaError_t cudaSetDevice(int device) {
   wanted_device = device;
   return runtime_call(STANDIN_RUNTIME_API(cudaSetDevice, v3020), cudaSetDevice_v3020_params{device},
                       [] { return cudaSuccess; });
+}
+
+cudaError_t cudaGetDevice(int* device) {
+  *device = wanted_device;
+  return runtime_call(STANDIN_RUNTIME_API(cudaGetDevice, v3020), cudaGetDevice_v3020_params{device},
+                      [] { return cudaSuccess; });
+}
+
+cudaError_t cudaGetLastError() {
+  return api_call(STANDIN_RUNTIME_API(cudaGetLastError, v3020), 0,
+                  [] { return std::exchange(last_error, cudaSuccess); });
 }
 
 cudaError_t cudaSetDeviceFlags(unsigned flags) {

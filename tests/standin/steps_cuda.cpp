@@ -129,6 +129,12 @@ const Verbs kCudaVerbs{
     {"memset", [](const Step& step) { cudaMemset(allocate_memory("device", step.number()), 0, step.number()); }},
     {"sync", synchronise},
     {"query", [](const Step& step) { cudaStreamQuery(stream_of(step)); }},
+    {"which_device",
+     [](const Step&) {
+       int device = 0;
+       cudaGetDevice(&device);
+     }},
+    {"last_error", [](const Step&) { cudaGetLastError(); }},
     {"compile", [](const Step& step) { load_image({.compile_ns = static_cast<uint64_t>(1'000'000 * step.number())}); }},
     {"cubin", load_cubin},
     {"blocking_sync", [](const Step&) { cudaSetDeviceFlags(cudaDeviceScheduleBlockingSync); }},
