@@ -4,11 +4,13 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <random>
 
 #include "base/process.h"
 #include "base/text.h"
 #include "explain/explain.h"
+#include "explain/side_view.h"
 #include "stats/stopping.h"
 
 namespace cuwhy::investigate {
@@ -18,8 +20,9 @@ using model::Pass;
 
 // Three are the fewest that give a usable interval, for the span and for each kernel.
 constexpr size_t kFewestRepeats = 3;
-// Kernel times are repeated unless that is slow and the change is far beyond any noise.
-constexpr double kSlowPairSeconds = 5, kPlainChange = 1.2;
+// Kernel times are repeated unless the change is far beyond any noise, and either repeating is slow or the first
+// timelines miss the clock's spans by only a small part of the change.
+constexpr double kPlainChange = 1.2, kSlowPairSeconds = 5, kSmallPartOfChange = 0.1;
 
 // Of processor time. Kernels are disassembled, those that matter most first, until this is spent.
 constexpr double kDisassemblySeconds = 10;
@@ -65,8 +68,7 @@ class Comparison {
     const bool different = explain::work_differs(recording_);
     recording_.bound = time_pairs(broken ? 1 : different ? kFewestRepeats : SIZE_MAX);
 
-    const double change = std::max(ratio().estimate, 1 / ratio().estimate);
-    const bool repeat = !broken && !different && (pair_seconds_ < kSlowPairSeconds || change < kPlainChange);
+    const bool repeat = !broken && !different && !one_timeline_will_do();
     const size_t timelines = std::min(kFewestRepeats, options_.max_runs);
     for (size_t done = 1; repeat && done < timelines && affords(1); ++done) {
       run_pair(Pass::timeline, "tracing the GPU again", timelines - done);
@@ -90,6 +92,17 @@ class Comparison {
   double elapsed() const { return (now_ns() - started_) * 1e-9; }
   bool affords(size_t pairs) const { return elapsed() + pairs * pair_seconds_ <= options_.budget_seconds; }
   stats::Ratio ratio() { return explain::span_ratio(recording_.sides[0], recording_.sides[1], true); }
+
+  bool one_timeline_will_do() {
+    if (std::max(ratio().estimate, 1 / ratio().estimate) < kPlainChange) return false;
+    std::array<double, 2> spans{};
+    double missed = 0;
+    for (const size_t side : {0, 1}) {
+      spans[side] = stats::typical(explain::clock_spans(recording_.sides[side]));
+      missed += std::abs(recording_.sides[side].runs_of(Pass::timeline)[0]->span - spans[side]);
+    }
+    return pair_seconds_ >= kSlowPairSeconds || missed < kSmallPartOfChange * std::abs(spans[1] - spans[0]);
+  }
 
   // Of each two pairs, one starts with each side, in random order.
   void run_pair(Pass pass, const std::string& step, size_t pairs_left) {

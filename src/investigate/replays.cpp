@@ -67,10 +67,7 @@ void replay(const std::array<fs::path, 2>& capsules, std::vector<ReplayStep> ste
         .arguments = {find_replay(), results, capsules[0], capsules[1], std::to_string(expected)},
         .environment = {{wire::kCuptiVariable, find_cupti()}},
         .timeout = std::chrono::duration<double>(kMostReplaySeconds + kMostLaunchesInReplay * expected * 1e-9)};
-    // CUPTI's profilers do not promise to follow one another in a process.
-    const auto first_profiler = std::ranges::find_if(steps, reads_counters);
-    const size_t batch = first_profiler == steps.end() ? steps.size() : first_profiler - steps.begin() + 1;
-    for (size_t i = 0; i < batch; ++i) spec.arguments.push_back(word_of(steps[i]));
+    std::ranges::transform(steps, std::back_inserter(spec.arguments), word_of);
     const ProcessResult result = run_process(spec);
     const store::ReplayProgress progress =
         store::add_replay_results(fs::exists(results) ? read_file(results) : "", experiment);
@@ -79,7 +76,7 @@ void replay(const std::array<fs::path, 2>& capsules, std::vector<ReplayStep> ste
     steps.erase(steps.begin(), steps.begin() + progress.begun);
     if (progress.ended == progress.begun) continue;
     if (reads_counters(last) && progress.begun > 1 && progress.failure != wire::kNoPermission) {
-      steps.insert(steps.begin(), last);  // it may work in a process of its own
+      steps.insert(steps.begin(), last);  // CUPTI's profilers do not promise to follow one another in a process
       continue;
     }
     experiment.failures.push_back({word_of(last), reason_for(result, progress)});

@@ -127,6 +127,7 @@ void read_counters(Stage& stage, const Swaps& swaps, const Put& put) {
     stage.restore();
     put("/counters/-", {{"swap", swap}, {"values", session.read(stage)}});
   }
+  stop_profiler();
 }
 
 }  // namespace cuwhy::replay

@@ -65,6 +65,11 @@ const char* start_profiler() {
   return chip.pChipName;
 }
 
+void stop_profiler() {
+  auto stop = CUPTI_PARAMETERS(CUpti_Profiler_DeInitialize_Params);
+  CUPTI(cuptiProfilerDeInitialize, &stop);
+}
+
 void count_instructions(Stage& stage, const Swaps& swaps, const Put& put) {
   const char* chip = start_profiler();
   MetricFields fields;
@@ -95,6 +100,7 @@ void count_instructions(Stage& stage, const Swaps& swaps, const Put& put) {
   }
   auto unset = CUPTI_PARAMETERS(CUpti_SassMetricsUnsetConfig_Params, .deviceIndex = device);
   CUPTI(cuptiSassMetricsUnsetConfig, &unset);
+  stop_profiler();
 }
 
 }  // namespace cuwhy::replay

@@ -27,5 +27,6 @@ void sample_stalls(Stage& stage, const Swaps& swaps, const Put& put);
 
 // Starts CUPTI's profiler, and gives the chip's name.
 const char* start_profiler();
+void stop_profiler();
 
 }  // namespace cuwhy::replay
