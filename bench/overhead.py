@@ -1,60 +1,69 @@
 #!/usr/bin/env python3
-"""Measures what the clock pass adds to a program's own timer.
+"""Measures what each of cuwhy's passes adds to a program's own timer, beside Nsight Systems.
 
-Each command must print `elapsed_ms N` to standard error, as the programs in tests/gpu do. It is run alone and under
-the probe, in alternating order, and the median of the pairs' ratios is reported.
+Each command must print `elapsed_ms N` to standard error. In each round it runs once in every way, in an order that
+rotates. The figure is the median over the rounds of the ratio to the run alone.
 """
 
 import argparse
 import json
 import os
 import re
+import shlex
 import statistics
 import subprocess
 import tempfile
 
+PASSES = ("clock", "timeline", "detail")
 
-def own_time(command: str, environment: dict[str, str]) -> float:
-    done = subprocess.run(command, shell=True, env=os.environ | environment, capture_output=True, text=True, check=True)
-    found = re.search(r"elapsed_ms (\S+)", done.stderr)
+
+def probe_environment(cuwhy: str) -> dict[str, str]:
+    checks = json.loads(subprocess.check_output([cuwhy, "doctor", "--json", "-"]))["checks"]
+    found = {check["name"]: check["summary"] for check in checks if check["ok"]}
+    return {"CUDA_INJECTION64_PATH": found["probe"], "CUWHY_CUPTI": found["CUPTI"]}
+
+
+def own_time(command: str, way: str, probe: dict[str, str]) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        words = shlex.split(command)
+        environment = dict(os.environ)
+        if way in PASSES:
+            environment |= probe | {"CUWHY_PASS": way, "CUWHY_LOG_DIR": folder}
+        elif way == "nsys":
+            words = ["nsys", "profile", "--output", f"{folder}/report", *words]
+        done = subprocess.run(words, env=environment, capture_output=True, text=True, check=True)
+        if way != "alone" and not os.listdir(folder):
+            raise SystemExit(f"{way} recorded nothing of {command}")
+    found = re.search(r"elapsed_ms (\S+)", done.stderr + done.stdout)
     if not found:
         raise SystemExit(f"{command} printed no elapsed_ms")
     return float(found[1])
 
 
-def clock_pass(cuwhy: str, folder: str) -> dict[str, str]:
-    checks = json.loads(subprocess.check_output([cuwhy, "doctor", "--json", "-"]))["checks"]
-    found = {check["name"]: check["summary"] for check in checks if check["ok"]}
-    return {
-        "CUDA_INJECTION64_PATH": found["probe"],
-        "CUWHY_CUPTI": found["CUPTI"],
-        "CUWHY_PASS": "clock",
-        "CUWHY_LOG_DIR": folder,
-    }
-
-
-def compare(command: str, cuwhy: str, pairs: int) -> str:
-    with tempfile.TemporaryDirectory() as folder:
-        environments = [{}, clock_pass(cuwhy, folder)]
-        times: list[list[float]] = [[], []]
-        for pair in range(pairs):
-            for side in (pair % 2, 1 - pair % 2):
-                times[side].append(own_time(command, environments[side]))
-        if len(os.listdir(folder)) < pairs:
-            raise SystemExit(f"the probe was not loaded into {command}")
-    added = [100 * (watched / alone - 1) for alone, watched in zip(*times, strict=True)]
-    low, middle, high = statistics.quantiles(added)
-    return f"{statistics.median(times[0]):8.1f} ms  {middle:+.2f}% (quartiles {low:+.2f} to {high:+.2f})  {command}"
+def compare(command: str, ways: list[str], rounds: int, probe: dict[str, str]) -> None:
+    times: dict[str, list[float]] = {way: [] for way in ["alone", *ways]}
+    order = list(times)
+    for _ in range(rounds):
+        for way in order:
+            times[way].append(own_time(command, way, probe))
+        order.append(order.pop(0))
+    print(f"{command}: {statistics.median(times['alone']):.3f} ms alone")
+    for way in ways:
+        added = [100 * (watched / alone - 1) for alone, watched in zip(times["alone"], times[way], strict=True)]
+        low, middle, high = statistics.quantiles(added, method="inclusive")
+        print(f"  {way:9}{middle:+7.2f}% (quartiles {low:+.2f} to {high:+.2f})", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("commands", nargs="+")
     parser.add_argument("--cuwhy", default="build/bin/cuwhy")
-    parser.add_argument("--pairs", type=int, default=10)
+    parser.add_argument("--rounds", type=int, default=10, help="at least 2")
+    parser.add_argument("--way", action="append", choices=[*PASSES, "nsys"], help="default: all")
     options = parser.parse_args()
+    probe = probe_environment(options.cuwhy)
     for command in options.commands:
-        print(compare(command, options.cuwhy, options.pairs), flush=True)
+        compare(command, options.way or [*PASSES, "nsys"], options.rounds, probe)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,63 @@
+#!/usr/bin/env python3
+"""Times whole investigations beside Nsight Systems and Nsight Compute, on the exam's C++ cases.
+
+For each case cuwhy is graded with --proven. Then the peers get both sides: `nsys profile`, and `ncu --set full` on one
+launch, of the guilty kernel if the case has one. Reading their output is not counted. Build the exam first.
+"""
+
+import argparse
+import json
+import shlex
+import statistics
+import subprocess
+import tempfile
+import time
+import tomllib
+from pathlib import Path
+
+EXAM = Path(__file__).resolve().parent.parent / "tests" / "gpu" / "exam"
+
+
+def seconds_of(words: list[str]) -> float:
+    start = time.monotonic()
+    subprocess.run(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=False)
+    return time.monotonic() - start
+
+
+def time_peers(command: str, kernel: str) -> tuple[float, float]:
+    words = shlex.split(command)
+    ncu = ["ncu", "--clock-control", "none", "--set", "full", "--kernel-name", f"regex:{kernel}", "--launch-count", "1"]
+    with tempfile.TemporaryDirectory() as folder:
+        nsys_seconds = seconds_of(["nsys", "profile", "--output", f"{folder}/timeline", *words])
+        if not any(Path(folder).iterdir()):
+            raise SystemExit(f"nsys recorded nothing of {command}")
+        return nsys_seconds, seconds_of([*ncu, "--export", f"{folder}/kernel", *words])
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", help="cases; all that are C++ when none is named")
+    parser.add_argument("--cuwhy", default="build/bin/cuwhy")
+    parser.add_argument("--work", type=Path, required=True, help="where the exam was built")
+    options = parser.parse_args()
+    cases = tomllib.loads((EXAM / "cases" / "cases.toml").read_text())
+    exam = [str(EXAM / "exam"), "--work", str(options.work), "--cuwhy", options.cuwhy]
+    ours, theirs, failed = [], [], 0
+    for name in options.names or [name for name in cases if (EXAM / "cases" / f"{name}.cu").exists()]:
+        subprocess.run([*exam, "grade", "--proven", name], capture_output=True, check=False)
+        (grade,) = json.loads((options.work / "grades.json").read_text())
+        kernel = cases[name].get("expect", [{}])[0].get("kernel", ".")
+        commands = shlex.split(subprocess.check_output([*exam, "commands", name], text=True))
+        nsys, ncu = map(sum, zip(*(time_peers(command, kernel) for command in commands), strict=True))
+        print(f"{name:22} cuwhy {grade['seconds']:5.1f} s  nsys {nsys:4.1f} s  ncu {ncu:4.1f} s ", end=" ")
+        print(grade["fault"] or "ok", flush=True)
+        ours.append(grade["seconds"])
+        theirs.append(nsys + ncu)
+        failed += bool(grade["fault"])
+    cuwhy, peers = statistics.median(ours), statistics.median(theirs)
+    print(f"medians of {len(ours)}: cuwhy {cuwhy:.1f} s, peers {peers:.1f} s, ratio {cuwhy / peers:.2f}")
+    return int(failed > 0)
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())
