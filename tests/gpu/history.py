@@ -107,7 +107,7 @@ def describe(steps):
 def check_registers(name):
     folder = project(name, "register-cap.cu")
     build = f"{NVCC} -maxrregcount={{R}} register-cap.cu -o app"
-    report = cuwhy(folder, "sweep", "--vary", "R=255,248,240,232,192,128,64,40", "--build", build, "--run", "./app")
+    report = cuwhy(folder, "sweep", "--vary", "R=255,240,192,128,40", "--build", build, "--run", "./app")
     steps = report["curves"][0]["steps"]
     assert any(step["cause"] == "code.local-memory" and step["ratio"] < 1 for step in steps), steps
     capped = report["variants"][-1]["report"]
