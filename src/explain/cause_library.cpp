@@ -22,20 +22,35 @@ bool uses(const SideView& side, const std::string& library) {
   return std::ranges::any_of(side.kernels, [&](const auto& entry) { return entry.second.library == library; });
 }
 
+// CUB's kernels are compiled into the program, and are otherwise treated as its own. But which of them an algorithm
+// runs is CUB's choice, as between a radix sort and a merge sort.
+bool other_algorithm_of_cub(const KernelGroup& group) {
+  std::array<std::set<std::string>, 2> algorithms;
+  for (const size_t side : {kBefore, kAfter}) {
+    for (const KernelView* kernel : group.kernels[side]) {
+      const std::string name = model::base_name(kernel->name);
+      if (!model::without_signature(kernel->name).starts_with("cub::") || !name.starts_with("Device")) return false;
+      algorithms[side].insert(name);
+    }
+  }
+  return !group.one_sided() && algorithms[kBefore] != algorithms[kAfter];
+}
+
 }  // namespace
 
 void explain_library_choice(const Comparison& comparison, Shares& shares, Findings& findings) {
   model::Finding finding{.cause = "library.kernel-choice"};
   const auto groups = take_groups(comparison, shares, finding, [&](const KernelGroup& group) {
     const std::string library = group.library();
-    if (library.empty() || (group.one_to_one() && group.before().name == group.after().name)) return false;
+    if (library.empty()) return other_algorithm_of_cub(group);
+    if (group.one_to_one() && group.before().name == group.after().name) return false;
     // A framework's extra kernel is an extra operation of the program's. A maths library's is its own decision.
     return !group.one_sided() ||
            (library != "PyTorch" && uses(comparison.before, library) && uses(comparison.after, library));
   });
   if (groups.empty()) return;
   const KernelGroup& top = *groups[0];
-  const std::string library = top.library();
+  const std::string library = top.library().empty() ? "Thrust or CUB" : top.library();
   finding.summary = fmt::format("{} picks other kernels for the same operation: {}", library,
                                 time_change(top.cost[kBefore].time, top.cost[kAfter].time));
   for (const size_t side : {kBefore, kAfter}) {
@@ -58,6 +73,8 @@ void explain_library_choice(const Comparison& comparison, Shares& shares, Findin
   if (before != after && !before.empty() && !after.empty()) {
     finding.details.push_back(fmt::format("The library itself differs: {} -> {}.", before, after));
     finding.next = "try the other side's version of the library.";
+  } else if (top.library().empty()) {
+    finding.next = "compare the algorithm's arguments: the types of keys, comparators and iterators steer its choice.";
   } else {
     finding.next =
         "compare what steers its choice: precision (TF32, autocast), determinism, sizes, layout and workspace.";

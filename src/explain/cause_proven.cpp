@@ -44,10 +44,17 @@ void name_host_allocation(const Comparison& comparison, const model::Experiment&
 }
 
 // With a second factor, the finding is about the one that the user can mend. None for a larger problem, which
-// launch.size describes, or for new code that works only in its new shape.
+// launch.size describes, or where new code and new blocks cannot be told apart.
 std::optional<CodeCause> cause_of(const Comparison& comparison, const KernelGroup& group,
                                   const Proof::Carrier& carrier) {
   const auto has = [&](model::Swap factors) { return (carrier.factors & factors) == factors; };
+  if (carrier.inseparable) {
+    // As many threads in other blocks may be slow through either. Only counters then speak for the code.
+    const CodeCause suggested = cause_in_code(comparison, group);
+    const CodeCause named = code_mechanism(comparison, group, suggested);
+    const bool reblocked = has(model::kShape) && group.before().shape().threads() == group.after().shape().threads();
+    return !reblocked || named.cause != suggested.cause ? std::optional(named) : std::nullopt;
+  }
   if (has(model::kCode | model::kShape) || (!carrier.together && has(model::kData) && carrier.factors != model::kData))
     return {};
   if (has(model::kPlacement)) return placement_cause(*comparison.experiment_on(group));
@@ -86,7 +93,7 @@ void explain_proven(const Comparison& comparison, Shares& shares, Findings& find
       const auto cause = cause_of(comparison, group, carrier);
       if (!cause) continue;
       // Scalars that had to come along with the code were not tested apart from it.
-      const bool alone = carrier.together || std::has_single_bit(carrier.factors);
+      const bool alone = carrier.together || carrier.inseparable || std::has_single_bit(carrier.factors);
       model::Finding finding{.cause = cause->cause,
                              .evidence = alone ? model::Evidence::proven : model::Evidence::suspected,
                              .summary = fmt::format("{} {}", model::short_name(group.after().name), cause->summary),
@@ -102,6 +109,9 @@ void explain_proven(const Comparison& comparison, Shares& shares, Findings& find
       if (!stalls.empty()) finding.details.push_back(stalls);
       if (carrier.together)
         finding.details.push_back(fmt::format("Its {} only matter together.", factors_phrase(carrier.factors)));
+      if (carrier.inseparable)
+        finding.details.push_back(fmt::format("Each side's code needs its own {}, so they were swapped together.",
+                                              factors_phrase(carrier.factors ^ model::kCode)));
       if (!alone)
         finding.details.emplace_back(
             "Not proven: its arguments changed with its code, and could not be swapped apart.");

@@ -67,6 +67,7 @@ std::optional<CountTotals> count_totals(const model::Experiment& experiment, mod
     totals.ideal_wavefronts += count.ideal_wavefronts;
     totals.local_sectors += count.local_sectors;
     totals.requests += count.sectors > 0 ? count.warps : 0;
+    totals.accesses += count.sectors > 0 ? count.threads : 0;
   }
   return totals.warps > 0 && totals.threads > 0 ? std::optional(totals) : std::nullopt;
 }

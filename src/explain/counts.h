@@ -14,7 +14,7 @@ namespace cuwhy::explain {
 struct CountTotals {
   double warps = 0, threads = 0;  // instructions executed
   double sectors = 0, ideal_sectors = 0, wavefronts = 0, ideal_wavefronts = 0, local_sectors = 0;
-  double requests = 0;  // global accesses, by warps
+  double requests = 0, accesses = 0;  // global ones, by warps and by threads
 
   double lanes() const { return warps > 0 ? threads / warps : 0; }
 };

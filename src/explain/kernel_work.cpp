@@ -230,13 +230,14 @@ class WorkJudge {
   }
 
   model::Finding differing() const {
+    constexpr double kLeastErrorShown = 1e-5;
     const model::Difference& difference = worst_difference();
     const model::Reading* reading = reading_of(experiment_, difference);
     const std::string detail =
         fmt::format("On the same input, {} of the {} words written to {} differ{}.", with_commas(difference.differing),
                     with_commas(std::max(difference.written, std::ranges::max(experiment_.touched(difference.region)))),
                     difference.name,
-                    reading != nullptr && reading->error > 0
+                    reading != nullptr && reading->error > kLeastErrorShown
                         ? fmt::format(", by up to {}% as {}", three_digits(100 * reading->error), reading->type)
                         : "");
     if (reading == nullptr || reading->invalid[kBefore] == reading->invalid[kAfter])

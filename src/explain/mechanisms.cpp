@@ -58,6 +58,10 @@ class Contrast {
     return counted && quick.lanes() > kMore * slow.lanes() && slow.warps > kMore * quick.warps &&
            std::log(quick.lanes() / slow.lanes()) > std::log(slow.warps / quick.warps) / 2;
   }
+  bool accesses_more() const { return slow.accesses > kClearlyMore * quick.accesses; }
+  bool moves_the_same_bytes() const {
+    return slow.ideal_sectors > 0 && spread(quick.ideal_sectors, slow.ideal_sectors) < kOtherCount;
+  }
   bool executes_more() const { return counted && std::log(slow.threads / quick.threads) > std::log(slowdown()) / 2; }
 
   // The slower's over the quicker's, or 1.
@@ -170,9 +174,16 @@ CodeCause code_mechanism(const Comparison& comparison, const KernelGroup& group,
     return contrast.named("code.divergence", "makes its warps diverge", "makes its warps diverge less",
                           contrast.lanes_sentence(), "let the threads of a warp take the same branch.");
   }
-  if (suggested.cause == "code.instructions")
-    suggested.details.push_back(
-        fmt::format("Warp instructions executed: {}.", contrast.change(contrast.quick.warps, contrast.slow.warps)));
+  if (suggested.cause != "code.instructions") return suggested;
+  if (contrast.accesses_more() &&
+      (contrast.moves_the_same_bytes() || contrast.slow.threads < kMore * contrast.quick.threads)) {
+    return contrast.named("code.global-access", "makes more global accesses", "makes fewer global accesses",
+                          fmt::format("Loads, stores and atomics by its threads: {}.",
+                                      contrast.change(contrast.quick.accesses, contrast.slow.accesses)),
+                          "move several values in each access, and combine atomics within a warp first.");
+  }
+  suggested.details.push_back(
+      fmt::format("Warp instructions executed: {}.", contrast.change(contrast.quick.warps, contrast.slow.warps)));
   return suggested;
 }
 

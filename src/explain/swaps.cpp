@@ -79,14 +79,36 @@ class Factorial {
     return found;
   }
 
+  // Whether each side's code does the work only in its own launch.
+  bool launch_is_whole() const {
+    const Swap launch = experiment_.other_launch();
+    if ((launch & model::kCode) == 0 || !launches_agree()) return false;
+    const auto code = std::ranges::find_if(experiment_.units, [](Swap unit) { return (unit & model::kCode) != 0; });
+    return *code != launch && effects(*code).empty();
+  }
+
  private:
-  // Code in a shape that it was not written for may be quick because it does something else. Other scalars may rightly
-  // give another output.
+  bool launches_agree() const {
+    const auto whole = [](const model::Writes& writes) { return writes.missing == std::array<uint64_t, 2>{}; };
+    return output_holds(experiment_, experiment_.other_launch()) && std::ranges::all_of(experiment_.writes, whole);
+  }
+
+  // Code in a launch that it was not written for may be quick because it does something else: a fault the other way
+  // round shows that too. Other scalars may rightly give another output, unless the other side's whole launch does not.
   bool sound(Swap swap) const {
     const Swap launch = experiment_.other_launch();
     const Swap plain = (swap & model::kData) != 0 ? all_ : 0;
     const Swap foreign = (swap ^ plain) & launch;
-    if (swap == plain || (foreign != 0 && foreign == launch) || (foreign & model::kScalars) != 0) return true;
+    if (swap == plain || (foreign != 0 && foreign == launch)) return true;
+    if ((foreign & model::kScalars) != 0 && !launches_agree()) return true;
+    if ((launch & model::kCode) != 0 && experiment_.mixes_launches(swap)) {
+      const auto unknown = [&](const model::FailedStep& failure) {
+        return failure.step == fmt::format("try:{}", all_ ^ swap) ||
+               (failure.step.starts_with("covers:") && failure.step.ends_with(fmt::format(",{}", swap)));
+      };
+      if (std::ranges::count(experiment_.short_swaps, swap) > 0 || std::ranges::any_of(experiment_.failures, unknown))
+        return false;
+    }
     return output_holds(experiment_, swap) || !output_holds(experiment_, plain);
   }
 
@@ -128,7 +150,11 @@ Proof prove(const model::Experiment& experiment) {
     const auto negligible = [](double effect) { return std::abs(effect) <= kCleared; };
     if (std::ranges::all_of(factorial.effects(unit, false), negligible)) proof.cleared.push_back(unit);
   }
-  if (carried < kMostOfIt) {
+  const std::vector<double> by_launch = factorial.effects(experiment.other_launch());
+  if (carried < kMostOfIt && factorial.launch_is_whole() && !by_launch.empty() &&
+      std::ranges::min(by_launch) >= kMostOfIt) {
+    proof.carriers = {{.factors = experiment.other_launch(), .part = 1, .inseparable = true}};
+  } else if (carried < kMostOfIt) {
     find_pair(experiment, factorial, proof);
   } else {  // what is left is the noise of the others
     for (Proof::Carrier& carrier : proof.carriers) carrier.part /= carried > 1 - kCleared ? carried : 1;
@@ -165,6 +191,8 @@ std::string failure_of(const model::Experiment& experiment, std::string_view ste
 
 model::ReplayRow replay_row(const model::Experiment& experiment, Swap swap) {
   const model::Trial* trial = entry_for(experiment.trials, swap);
+  if (std::ranges::count(experiment.short_swaps, swap) > 0)
+    return {.swapped = factor_names(swap), .time = time_of(experiment, swap), .output = "partly unwritten"};
   return {.swapped = factor_names(swap),
           .time = time_of(experiment, swap),
           .output = trial != nullptr ? std::string(name_of(agreement_of(experiment, *trial)))

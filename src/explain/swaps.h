@@ -12,8 +12,9 @@ namespace cuwhy::explain {
 struct Proof {
   struct Carrier {
     model::Swap factors = 0;
-    double part = 0;        // of the change
-    bool together = false;  // two units, neither of which does it alone
+    double part = 0;           // of the change
+    bool together = false;     // two units, neither of which does it alone
+    bool inseparable = false;  // new code with the shape or scalars that it needs in order to do the same work
   };
   std::vector<Carrier> carriers;  // largest first
   std::vector<model::Swap> cleared;

@@ -93,6 +93,12 @@ std::vector<ReplayStep> steps_for(const model::Experiment& experiment, bool time
   for (const auto& [memory, swaps] : by_memory) {
     for (const Swap swap : swaps) steps.push_back({wire::kTryStep, {swap}});
     if (time_moved) steps.push_back({wire::kTimeStep, swaps});
+    // Stale results can hide that one side's code, in the other's shape or with its counts, does only part of the work.
+    const Swap own_launch = memory | ((memory & model::kData) != 0 ? experiment.all() & ~model::kPlacement : 0);
+    for (const Swap swap : swaps) {
+      if (time_moved && (launch & model::kCode) != 0 && experiment.mixes_launches(swap))
+        steps.push_back({wire::kCoversStep, {own_launch, swap}});
+    }
     if (memory != 0 || (launch & (model::kCode | model::kShape)) == 0) continue;
     steps.insert(steps.end(), {{wire::kInputsStep}, {wire::kNudgeStep, {launch}}, {wire::kWritesStep, {launch}}});
     if (std::ranges::count(experiment.units, model::kScalars) > 0) steps.push_back({wire::kScalarsStep, {launch}});

@@ -118,6 +118,7 @@ struct Experiment {
   std::vector<Timing> timings;
   bool inputs_compared = false, writes_found = false;
   bool scalars_idle = false;       // either side writes as much with the other's scalars
+  std::vector<Swap> short_swaps;   // mixes of the two launches that leave out words which the program's own writes
   std::vector<Difference> inputs;  // between the two sides' memory before their launches
   std::vector<Writes> writes;
   std::vector<Difference> nudged;  // how the before side's output moves when its input moves by one last place
@@ -136,6 +137,8 @@ struct Experiment {
     const auto found = std::ranges::find(writes, region, &Writes::region);
     return found != writes.end() ? found->touched : std::array<uint64_t, 2>{};
   }
+  // Whether the swap takes code, shape and scalars from different sides, as far as they are apart from the data.
+  bool mixes_launches(Swap swap) const { return (swap & other_launch()) != 0 && (~swap & other_launch()) != 0; }
   // The after side's launch on the before side's memory, as far as that can be run.
   Swap other_launch() const {
     Swap swap = 0;

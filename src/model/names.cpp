@@ -129,15 +129,15 @@ std::string_view library_of_file(std::string_view path) {
 
 std::string_view library_of_kernel(std::string_view name) {
   static const NameTable kMarks{
-      {"cudnn", "cuDNN"},         {"_implicit_gemm", "cuDNN"},    {"implicit_convolve_", "cuDNN"},
-      {"cublas", "cuBLAS"},       {"nvjet_", "cuBLAS"},           {"_xmma_", "cuBLAS"},
-      {"<cutlass_", "cuBLAS"},    {"cutlass3x_", "cuBLAS"},       {"ampere_", "cuBLAS"},
-      {"volta_", "cuBLAS"},       {"turing_", "cuBLAS"},          {"maxwell_", "cuBLAS"},
-      {"cusparse", "cuSPARSE"},   {"regular_fft<", "cuFFT"},      {"vector_fft<", "cuFFT"},
-      {"ncclDevKernel", "NCCL"},  {"ncclKernel", "NCCL"},         {"at::native::", "PyTorch"},
-      {"at::cuda::", "PyTorch"},  {"pytorch_flash::", "PyTorch"}, {"fmha_cutlass", "PyTorch"},
-      {"triton_poi_", "PyTorch"}, {"triton_red_", "PyTorch"},     {"triton_per_", "PyTorch"},
-      {"triton_tem_", "PyTorch"},
+      {"cudnn", "cuDNN"},           {"_implicit_gemm", "cuDNN"}, {"implicit_convolve_", "cuDNN"},
+      {"cublas", "cuBLAS"},         {"nvjet_", "cuBLAS"},        {"_xmma_", "cuBLAS"},
+      {"<cutlass_", "cuBLAS"},      {"cutlass3x_", "cuBLAS"},    {"ampere_", "cuBLAS"},
+      {"volta_", "cuBLAS"},         {"turing_", "cuBLAS"},       {"maxwell_", "cuBLAS"},
+      {"cusparse", "cuSPARSE"},     {"regular_fft<", "cuFFT"},   {"vector_fft<", "cuFFT"},
+      {"_bluestein_fft<", "cuFFT"}, {"ncclDevKernel", "NCCL"},   {"ncclKernel", "NCCL"},
+      {"at::native::", "PyTorch"},  {"at::cuda::", "PyTorch"},   {"pytorch_flash::", "PyTorch"},
+      {"fmha_cutlass", "PyTorch"},  {"triton_poi_", "PyTorch"},  {"triton_red_", "PyTorch"},
+      {"triton_per_", "PyTorch"},   {"triton_tem_", "PyTorch"},
   };
   const std::string kernel = without_signature(name);  // the types of arguments say nothing of the owner
   for (const auto& [mark, library] : kMarks) {

@@ -16,7 +16,8 @@ void perform_step(Stage& stage, const std::string& step, const Put& put) {
   static const std::map<std::string_view, void (*)(Stage&, const Swaps&, const Put&)> kSteps{
       {wire::kTryStep, try_swap},           {wire::kTimeStep, time_swaps},      {wire::kInputsStep, compare_inputs},
       {wire::kWritesStep, find_writes},     {wire::kNudgeStep, nudge_input},    {wire::kCountStep, count_instructions},
-      {wire::kCountersStep, read_counters}, {wire::kStallsStep, sample_stalls}, {wire::kScalarsStep, probe_scalars}};
+      {wire::kCountersStep, read_counters}, {wire::kStallsStep, sample_stalls}, {wire::kScalarsStep, probe_scalars},
+      {wire::kCoversStep, check_cover}};
   const std::vector<std::string_view> parts = split(step, ':');
   Swaps swaps;
   for (size_t i = 1; i < parts.size(); ++i) {

@@ -192,6 +192,11 @@ void probe_scalars(Stage& stage, const Swaps& swaps, const Put& put) {
   put("/scalars_idle", true);
 }
 
+void check_cover(Stage& stage, const Swaps& swaps, const Put& put) {
+  const auto falls_short = [](const Json& writes) { return writes["missing"][1] != 0; };
+  if (std::ranges::any_of(writes_of(stage, {swaps.at(0), swaps.at(1)}), falls_short)) put("/short_swaps/-", swaps[1]);
+}
+
 // Some kernels amplify rounding. This shows by how much, by moving each floating-point input one last place.
 void nudge_input(Stage& stage, const Swaps& swaps, const Put& put) {
   stage.set(swaps.at(0));

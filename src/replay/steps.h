@@ -20,6 +20,7 @@ void time_swaps(Stage& stage, const Swaps& swaps, const Put& put);
 void compare_inputs(Stage& stage, const Swaps& swaps, const Put& put);
 void find_writes(Stage& stage, const Swaps& swaps, const Put& put);
 void probe_scalars(Stage& stage, const Swaps& swaps, const Put& put);
+void check_cover(Stage& stage, const Swaps& swaps, const Put& put);
 void nudge_input(Stage& stage, const Swaps& swaps, const Put& put);
 void count_instructions(Stage& stage, const Swaps& swaps, const Put& put);
 void read_counters(Stage& stage, const Swaps& swaps, const Put& put);

@@ -62,7 +62,7 @@ CUWHY_FIELDS(MovedBuffer, name, bytes, places)
 CUWHY_FIELDS(FailedStep, step, reason)
 CUWHY_FIELDS(Experiment, symbols, launches, program_times, refusal, device, units, has_scalars, same_sizes,
              unsaved_variables, alignments, moved, traits, trials, timings, inputs_compared, writes_found, scalars_idle,
-             inputs, writes, nudged, counts, counters, stalls, failures)
+             short_swaps, inputs, writes, nudged, counts, counters, stalls, failures)
 CUWHY_FIELDS(Recording, sides, paired, range, threshold, bound, pairs, experiments)
 
 }  // namespace cuwhy::model

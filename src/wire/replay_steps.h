@@ -15,6 +15,7 @@ constexpr const char* kTimeStep = "time";        // :SWAP,... times them in turn
 constexpr const char* kInputsStep = "inputs";    // compares the two capsules' memory before their launches
 constexpr const char* kWritesStep = "writes";    // :SWAP finds what it and the plain replay overwrite, with poison
 constexpr const char* kScalarsStep = "scalars";  // :SWAP finds if the scalars decide what it, or the plain one, writes
+constexpr const char* kCoversStep = "covers";    // :PLAIN,SWAP finds if SWAP leaves out words that PLAIN overwrites
 constexpr const char* kNudgeStep = "nudge";      // :SWAP, if its output differs: how far rounding the input moves it
 constexpr const char* kCountStep = "count";      // :SWAP,... counts each instruction's executions
 constexpr const char* kCountersStep = "counters";  // :SWAP,... reads hardware counters

@@ -170,6 +170,18 @@ INSTANTIATE_TEST_SUITE_P(
                     Change{"via=graph", "via=graph kernel=invalid", "different", "work.output-differs"}),
     [](const auto& info) { return "change" + std::to_string(info.index); });
 
+TEST_F(Replays, AShapeInWhichTheOldCodeDoesHalfTheWorkIsNoCause) {
+  const Json report = compare("launches=40 stale kernel=slow", "launches=40 stale kernel=paired grid=4");
+  const Json& finding = report.at("findings").at(0);
+  EXPECT_EQ(report.at("work"), "same");
+  EXPECT_EQ(finding.at("cause"), "code.instructions") << report.dump(1);
+  std::vector<Json> short_swaps;
+  for (const Json& row : finding.at("experiments")) {
+    if (row.at("output") == "partly unwritten") short_swaps.push_back(row.at("swapped"));
+  }
+  EXPECT_THAT(short_swaps, testing::UnorderedElementsAre(Json::array({"shape"}), Json::array({"shape", "data"})));
+}
+
 TEST_F(Replays, WithoutThemChangedCodeIsUnchecked) {
   EXPECT_EQ(json_of({"run", "-q", "--max-runs", "1", "--no-replay", program(""), program("kernel=wrong")}).at("work"),
             "unchecked");

@@ -12,14 +12,18 @@ struct Arguments {
   unsigned count;
 };
 
-enum class Variant { plain, slow, rounded, half, wrong, invalid, reversed, adding, adding_half, tabled };
+enum class Variant { plain, slow, rounded, half, wrong, invalid, reversed, adding, adding_half, tabled, paired };
 
 // Negative input takes longer.
 template <Variant kVariant, class Thread>
 __device__ void shade_one(Thread& thread, Arguments given) {
   const unsigned index = thread.index();
-  const bool halved = kVariant == Variant::half || kVariant == Variant::adding_half;
+  const bool halved = kVariant == Variant::half || kVariant == Variant::adding_half || kVariant == Variant::paired;
   if (kVariant != Variant::adding && index >= (halved ? given.count / 2 : given.count)) return;
+  if (kVariant == Variant::paired) {  // it also does the work of a thread in the second half
+    const unsigned partner = index + given.count / 2;
+    thread.at(given.out + partner) = thread.at(given.in + partner) * thread.gain() + 0.1F;
+  }
   const float value = thread.at(given.in + index);
   if (value < 0 || kVariant == Variant::slow) thread.dawdle();
   float result = value * thread.gain() + (kVariant == Variant::wrong ? 2.F : 0.1F);
@@ -35,4 +39,4 @@ __device__ void shade_one(Thread& thread, Arguments given) {
 // Each is a kernel named shade_VARIANT that takes the three arguments. shade_packed takes them as a struct.
 #define STANDIN_VARIANTS(each)                                                                          \
   each(plain) each(slow) each(rounded) each(half) each(wrong) each(invalid) each(reversed) each(adding) \
-      each(adding_half) each(tabled)
+      each(adding_half) each(tabled) each(paired)

@@ -32,8 +32,10 @@ pid_t start_neighbour() {
 }
 
 int main() {
-  const pid_t neighbour = AFTER ? start_neighbour() : 0;
+  static const pid_t kNeighbour = AFTER ? start_neighbour() : 0;
+  std::atexit([] {
+    if (kNeighbour > 0 && kill(kNeighbour, SIGKILL) == 0) waitpid(kNeighbour, nullptr, 0);
+  });
   auto* x = zero_array<float>(kCount);
   timed(400, [&](int) { grind<<<kCount / 256, 256>>>(x); });
-  if (neighbour > 0 && kill(neighbour, SIGKILL) == 0) waitpid(neighbour, nullptr, 0);
 }
