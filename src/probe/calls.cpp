@@ -9,6 +9,7 @@
 #include <string>
 
 #include "probe/activity.h"
+#include "probe/cupti_library.h"
 #include "probe/log.h"
 #include "probe/native_stacks.h"
 #include "probe/probe.h"
@@ -21,11 +22,11 @@ namespace {
 
 constexpr int64_t kOwnTimeWorthLogging = 20'000;
 constexpr int kErrorsFlushedAtOnce = 1000;
+constexpr CUpti_CallbackId kMostCallbackIds = 2048;  // CUDA 13 has under 1,000 in each domain
 
 // What the probe must do about a function, beyond timing it.
 enum class Role : uint8_t {
   plain,
-  bookkeeping,  // not watched
   error_check,  // logged only when it returns an error
   launch,
   lookup,
@@ -52,6 +53,11 @@ constexpr std::array<std::string_view, 12> kBookkeeping{"cudaGetDevice",
                                                         "cudaPushCallConfiguration",
                                                         "cudaPopCallConfiguration"};
 
+bool is_bookkeeping(std::string_view name) {
+  if (name.starts_with("__")) name.remove_prefix(2);
+  return std::ranges::count(kBookkeeping, name.substr(0, name.find('_'))) > 0;
+}
+
 struct Api {
   uint32_t name;
   Role role;
@@ -61,7 +67,6 @@ struct Api {
 Role role_of(std::string_view name) {
   const auto is = [&](auto... prefixes) { return (name.starts_with(prefixes) || ...); };
   if (name.starts_with("__")) name.remove_prefix(2);
-  if (std::ranges::count(kBookkeeping, name.substr(0, name.find('_'))) > 0) return Role::bookkeeping;
   if (is("cudaGetLastError", "cudaPeekAtLastError")) return Role::error_check;
   if (is("cudaLaunchKernel", "cuLaunchKernel", "cudaLaunchCooperativeKernel", "cuLaunchCooperativeKernel")) {
     return Role::launch;
@@ -77,7 +82,7 @@ Role role_of(std::string_view name) {
 }
 
 Api api_of(CUpti_CallbackDomain domain, CUpti_CallbackId id, const char* name) {
-  static std::array<std::atomic<Api>, 4096> known{};  // CUDA 13 has under 1,000 ids in each domain
+  static std::array<std::atomic<Api>, size_t{2} * kMostCallbackIds> known{};
   const size_t index = 2 * size_t{id} + (domain == CUPTI_CB_DOMAIN_DRIVER_API ? 1 : 0);
   Api api = index < known.size() ? known[index].load() : Api{};
   if (api.name != 0) return api;
@@ -199,19 +204,28 @@ void leave_call(CallingThread& thread, Api api, const CUpti_CallbackData& call) 
 
 }  // namespace
 
-bool on_api_call(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData& call) {
+bool watch_calls(CUpti_SubscriberHandle subscriber, CUpti_CallbackDomain domain) {
+  CUptiResult result = CUPTI_ERROR_NOT_SUPPORTED;
+  for (CUpti_CallbackId id = 1; id < kMostCallbackIds; ++id) {
+    const char* name = nullptr;
+    if (cupti().callback_name(domain, id, &name) != CUPTI_SUCCESS || name == nullptr || is_bookkeeping(name)) continue;
+    const CUptiResult enabled = cupti().enable_callback(1, subscriber, domain, id);
+    if (result != CUPTI_SUCCESS) result = enabled;
+  }
+  return cupti_did("watch calls", result, true);
+}
+
+void on_api_call(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData& call) {
   const Api api = api_of(domain, id, call.functionName != nullptr ? call.functionName : "unknown");
-  if (api.role == Role::bookkeeping) return false;
   if (call.callbackSite == CUPTI_API_ENTER) {
     if (api.role != Role::error_check) enter_call(calling_thread(), api, call);
-    return true;
+    return;
   }
   if (api.role == Role::error_check) {
-    if (result_of(api, call) == 0) return true;
+    if (result_of(api, call) == 0) return;
     enter_call(calling_thread(), api, call);
   }
   leave_call(calling_thread(), api, call);
-  return true;
 }
 
 void log_own_time(int64_t start, int64_t end) {

@@ -5,8 +5,11 @@
 
 namespace cuwhy::probe {
 
-// Returns whether the function is worth watching further.
-bool on_api_call(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData& call);
+// Enables the domain's functions that are worth watching. This cannot be left until each is first called: on CUDA 13.0,
+// disabling functions from within their callbacks loses all later calls.
+bool watch_calls(CUpti_SubscriberHandle subscriber, CUpti_CallbackDomain domain);
+
+void on_api_call(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData& call);
 
 // Logs the probe's own work on a thread of the program, if it took long enough to matter.
 void log_own_time(int64_t start, int64_t end);

@@ -48,6 +48,7 @@ bool load_cupti() {
   bind(api.subscribe, "cuptiSubscribe");
   bind(api.enable_callback, "cuptiEnableCallback");
   bind(api.enable_domain, "cuptiEnableDomain");
+  bind(api.callback_name, "cuptiGetCallbackName");
   bind(api.result_string, "cuptiGetResultString");
   bind(api.device_id, "cuptiGetDeviceId");
   bind(api.enable_activity, "cuptiActivityEnable");

@@ -11,6 +11,7 @@ struct Cupti {
   decltype(&cuptiSubscribe) subscribe;
   decltype(&cuptiEnableCallback) enable_callback;
   decltype(&cuptiEnableDomain) enable_domain;
+  decltype(&cuptiGetCallbackName) callback_name;
   decltype(&cuptiGetResultString) result_string;
   decltype(&cuptiGetDeviceId) device_id;
   decltype(&cuptiActivityEnable) enable_activity;

@@ -108,9 +108,7 @@ void CUPTIAPI on_callback(void* /*user*/, CUpti_CallbackDomain domain, CUpti_Cal
     if (domain != CUPTI_CB_DOMAIN_RESOURCE) {
       const auto& call = *static_cast<const CUpti_CallbackData*>(data);
       if (pass() == Pass::capture) return on_capture_call(call);
-      if (pass() == Pass::clock) return detach_cupti(call);
-      if (!on_api_call(domain, id, call)) cupti().enable_callback(0, subscriber, domain, id);
-      return;
+      return pass() == Pass::clock ? detach_cupti(call) : on_api_call(domain, id, call);
     }
     const auto& resource = *static_cast<const CUpti_ResourceData*>(data);
     if (id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED) on_new_context(resource.context);
@@ -132,8 +130,8 @@ bool start_callbacks() {
   if (pass() == Pass::clock || pass() == Pass::timeline) return true;
   if (pass() == Pass::detail) start_sampler();
   cupti_did("watch loaded code", resource(CUPTI_CBID_RESOURCE_MODULE_LOADED));
-  return (pass() == Pass::capture || cupti_did("watch runtime calls", domain(CUPTI_CB_DOMAIN_RUNTIME_API), true)) &&
-         cupti_did("watch driver calls", domain(CUPTI_CB_DOMAIN_DRIVER_API), true);
+  if (pass() == Pass::capture) return cupti_did("watch driver calls", domain(CUPTI_CB_DOMAIN_DRIVER_API), true);
+  return watch_calls(subscriber, CUPTI_CB_DOMAIN_RUNTIME_API) && watch_calls(subscriber, CUPTI_CB_DOMAIN_DRIVER_API);
 }
 
 void start_cuda() {

@@ -56,6 +56,15 @@ CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle subscrib
   return CUPTI_SUCCESS;
 }
 
+// Only the names that the probe looks for are right.
+CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t cbid, const char** name) {
+  const bool runtime = domain == CUPTI_CB_DOMAIN_RUNTIME_API;
+  if (cbid >= (runtime ? +CUPTI_RUNTIME_TRACE_CBID_SIZE : +CUPTI_DRIVER_TRACE_CBID_SIZE))
+    return CUPTI_ERROR_INVALID_PARAMETER;
+  *name = runtime && cbid == CUPTI_RUNTIME_TRACE_CBID_cudaGetDevice_v3020 ? "cudaGetDevice_v3020" : "another";
+  return CUPTI_SUCCESS;
+}
+
 CUptiResult cuptiEnableDomain(uint32_t enable, CUpti_SubscriberHandle subscriber, CUpti_CallbackDomain domain) {
   if (subscriber == nullptr) return CUPTI_ERROR_INVALID_PARAMETER;
   for (std::atomic<bool>& enabled : enabled_callbacks.at(domain)) enabled = enable != 0;
