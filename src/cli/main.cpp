@@ -26,7 +26,7 @@ constexpr std::array kCommands{
     Command{"check", "Compare the working tree with a base revision, as a gate for CI", define_check},
     Command{"sweep", "Rank flags, toolkits or sizes, and explain each against the first", define_sweep},
     Command{"doctor", "Say what works on this machine, and how to get the rest", define_doctor},
-    Command{"manual", "Print the man page, or a shell's completion script", define_manual},
+    Command{"manual", "Print the man page, a shell's completion script, or what a cause means", define_manual},
 };
 
 int dispatch(std::vector<std::string> words) {

@@ -1,4 +1,4 @@
-// The man page and the shells' completions, written from the definitions that --help prints.
+// The man page and the shells' completions, written from the definitions that --help prints, and the page on causes.
 #include <fmt/core.h>
 
 #include <map>
@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "report/cause_manual.h"
 
 namespace cuwhy::cli {
 namespace {
@@ -123,17 +124,26 @@ std::string fish_completion(const CLI::App& app) {
 
 Action define_manual(CLI::App& options, const Trailing& /*trailing*/) {
   static const std::map<std::string, std::string (*)(const CLI::App&)> kWriters{
-      {"man", man_page}, {"bash", bash_completion}, {"zsh", zsh_completion}, {"fish", fish_completion}};
+      {"man", man_page},
+      {"bash", bash_completion},
+      {"zsh", zsh_completion},
+      {"fish", fish_completion},
+      {"causes", [](const CLI::App&) { return std::string(report::causes_page()); }}};
   struct Request {
     std::string kind, file;
   };
   const auto request = std::make_shared<Request>();
-  options.add_option("KIND", request->kind, "man, bash, zsh or fish")->required()->type_name("");
+  options.add_option("KIND", request->kind, "man, bash, zsh, fish, causes, or a cause such as host.sync")
+      ->required()
+      ->type_name("");
   options.add_option("-o,--output", request->file, "Write it here, and not to standard output")->type_name("FILE");
   options.footer("Example: source <(cuwhy manual bash)");
   return [request, &options] {
-    if (!kWriters.contains(request->kind)) fail("{} is not one of man, bash, zsh and fish", request->kind);
-    const std::string text = kWriters.at(request->kind)(*options.get_parent());
+    const auto cause = report::describe_cause(request->kind);
+    if (!cause && !kWriters.contains(request->kind))
+      fail("{} is not one of man, bash, zsh, fish and causes, nor a cause that `cuwhy manual causes` lists",
+           request->kind);
+    const std::string text = cause ? *cause + "\n" : kWriters.at(request->kind)(*options.get_parent());
     if (request->file.empty()) {
       std::fputs(text.c_str(), stdout);
     } else {

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "model/names.h"
+#include "report/cause_manual.h"
 #include "report/html_page.h"
 #include "report/html_timelines.h"
 #include "report/phrases.h"
@@ -42,8 +43,9 @@ View kernel_view(const model::KernelTotal& kernel) {
 View finding_views(const std::vector<model::Finding>& findings) {
   View views = View::array();
   for (const model::Finding& finding : findings) {
-    views.push_back(
-        {{"counters", counter_table(finding.counters)}, {"key", name_key(finding.kernel.value_or(std::string()))}});
+    views.push_back({{"counters", counter_table(finding.counters)},
+                     {"about", describe_cause(finding.cause).value_or("")},
+                     {"key", name_key(finding.kernel.value_or(std::string()))}});
   }
   return views;
 }

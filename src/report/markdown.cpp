@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "report/cause_manual.h"
 #include "report/code_text.h"
 #include "report/phrases.h"
 #include "report/render.h"
@@ -44,9 +45,9 @@ constexpr size_t kMarkdownRows = 20;
 std::string markdown_findings(const std::vector<model::Finding>& findings) {
   std::string text;
   for (size_t number = 1; const model::Finding& finding : findings) {
-    text +=
-        fmt::format("\n{}. **{}** ({}{}, `{}`)\n", number++, as_markdown(finding.summary),
-                    finding.share ? share_phrase(finding.share) + ", " : "", name_of(finding.evidence), finding.cause);
+    text += fmt::format("\n{}. **{}** ({}{}, `{}`[^{}])\n", number++, as_markdown(finding.summary),
+                        finding.share ? share_phrase(finding.share) + ", " : "", name_of(finding.evidence),
+                        finding.cause, finding.cause);
     for (const std::string& detail : finding.details) text += fmt::format("    - {}\n", as_markdown(detail));
     if (!finding.next.empty()) text += fmt::format("    - Next: {}\n", as_markdown(finding.next));
     const std::string tables =
@@ -54,6 +55,8 @@ std::string markdown_findings(const std::vector<model::Finding>& findings) {
     for (const std::string_view line : tables.empty() ? std::vector<std::string_view>() : split(tables, '\n'))
       text += fmt::format("{}{}\n", line.empty() ? "" : "    ", line);
   }
+  for (const std::string& cause : causes_of(findings))
+    text += fmt::format("\n[^{}]: `{}`. {}\n", cause, cause, describe_cause(cause).value_or(""));
   return text;
 }
 

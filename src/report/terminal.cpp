@@ -63,15 +63,19 @@ void add_findings(Screen& screen, const std::vector<model::Finding>& findings, c
   }
 }
 
-void add_notes(Screen& screen, const std::vector<std::string>& notes, size_t findings, const Extent& extent) {
+void add_notes(Screen& screen, const std::vector<std::string>& notes, const std::vector<model::Finding>& all,
+               const Extent& extent) {
+  const size_t findings = all.size();
   std::vector<std::string> hidden;
   if (findings > extent.findings) hidden.push_back(counted(findings - extent.findings, "more finding"));
   if (notes.size() > extent.notes) hidden.push_back(counted(notes.size() - extent.notes, "more note"));
   if (!extent.experiments && hidden.empty()) hidden.emplace_back("the experiments");
   if (findings > extent.detailed && hidden.empty()) hidden.emplace_back("every finding's details");
-  if (!notes.empty() || !hidden.empty()) screen.blank();
+  std::string hints = hidden.empty() ? "" : fmt::format("--all shows {}.", listed(hidden));
+  if (!all.empty()) hints += fmt::format("{}See `cuwhy manual {}`.", hints.empty() ? "" : " ", all[0].cause);
+  if (!notes.empty() || !hints.empty()) screen.blank();
   for (size_t i = 0; i < std::min(notes.size(), extent.notes); ++i) screen.paragraph("Note: ", notes[i]);
-  if (!hidden.empty()) screen.paragraph("", fmt::format("--all shows {}.", listed(hidden)), Ink::dim);
+  if (!hints.empty()) screen.paragraph("", hints, Ink::dim);
 }
 
 void add_table(Screen& screen, const Table& table) {
@@ -112,7 +116,7 @@ Screen report_screen(const model::Report& report, const Terminal& terminal, cons
       report.timed ? extent.kernels : std::max<size_t>(extent.kernels, report.findings.empty() ? 12 : 4);
   if (rows > 0) add_table(screen, kernel_changes(report, rows));
   if (terminal.everything) add_code(screen, code_sections(report));
-  add_notes(screen, report.notes, report.findings.size(), extent);
+  add_notes(screen, report.notes, report.findings, extent);
   return screen;
 }
 
@@ -141,7 +145,7 @@ std::string to_terminal(const model::Overview& overview, const Terminal& termina
   Extent extent = terminal.everything ? kEverything : kExtents[2];
   if (!overview.sides[0].format.empty()) extent.notes = std::max<size_t>(extent.notes, 16);  // they list its runs
   add_findings(screen, overview.findings, extent);
-  add_notes(screen, overview.notes, overview.findings.size(), extent);
+  add_notes(screen, overview.notes, overview.findings, extent);
   return screen.text();
 }
 
@@ -152,7 +156,7 @@ std::string to_terminal(const model::BinaryOverview& overview, const Terminal& t
   add_table(screen, binary_kernels(overview, terminal.everything ? SIZE_MAX : 12));
   add_code(screen, code_sections(overview));
   add_findings(screen, overview.findings, kEverything);
-  add_notes(screen, overview.notes, overview.findings.size(), kEverything);
+  add_notes(screen, overview.notes, overview.findings, kEverything);
   return screen.text();
 }
 
@@ -163,7 +167,7 @@ std::string to_terminal(const model::CapsuleReport& report, const Terminal& term
   add_table(screen, buffer_table(report, terminal.everything ? SIZE_MAX : 8));
   add_table(screen, replay_table(report.replays, true));
   add_table(screen, counter_table(report.counters));
-  add_notes(screen, report.notes, 0, kEverything);
+  add_notes(screen, report.notes, {}, kEverything);
   return screen.text();
 }
 

@@ -32,5 +32,15 @@ TEST_F(Installed, BashCompletesCommandsAndTheirOwnOptions) {
   EXPECT_TRUE(refused(cuwhy({"manual", "csh"}), {"csh is not one of"}));
 }
 
+TEST_F(Installed, ReportsLeadToTheManualsEntryForTheirCause) {
+  const std::string recording = CUWHY_SOURCE_DIR "/tests/recordings/replayed/bank-conflicts.cuwhy";
+  const std::string entry = cuwhy({"manual", "code.bank-conflicts"}).out;
+  EXPECT_THAT(entry, testing::MatchesRegex("Found when: Shared-memory .* What to do: Pad .*"));
+  EXPECT_THAT(cuwhy({"diff", recording}).out, HasSubstr("`cuwhy manual code.bank-conflicts`"));
+  EXPECT_THAT(cuwhy({"diff", recording, "--markdown", "-"}).out,
+              HasSubstr("[^code.bank-conflicts]: `code.bank-conflicts`. " + entry));
+  EXPECT_EQ(cuwhy({"manual", "causes"}).out, read_file(CUWHY_SOURCE_DIR "/docs/causes.md"));
+}
+
 }  // namespace
 }  // namespace cuwhy::test

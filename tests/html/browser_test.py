@@ -56,6 +56,11 @@ class Report(InBrowser):
             self.assertLess(browser.js("$('#lead').getBoundingClientRect().bottom"), height)
             self.assertLessEqual(browser.js("document.documentElement.scrollWidth"), width)
 
+    def test_a_cause_links_to_its_entry_in_the_manual(self):
+        self.open("diff", TWO_CAUSES)
+        activate("#finding-2 a.chip")
+        self.assertRegex(texts(":target")[0], r"^code.precision Found when: It gained double precision.*What to do")
+
     def test_themes_follow_the_system_and_the_button(self):
         self.open("diff", TWO_CAUSES)
         looks = "[getComputedStyle(document.body).backgroundColor, $('canvas').toDataURL()]"

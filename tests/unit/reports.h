@@ -6,6 +6,7 @@
 
 #include "explain/explain.h"
 #include "investigate/recordings.h"
+#include "report/cause_manual.h"
 #include "report/render.h"
 
 namespace cuwhy::test {
@@ -17,6 +18,8 @@ inline std::string text_of(const model::Report& report) {
 // Explains a recording, and checks what must hold of every report.
 inline model::Report checked_report(model::Recording recording, const explain::Focus& focus = {}) {
   const model::Report report = investigate::explain_recording(recording, focus);
+  for (const model::Finding& finding : report.findings)
+    EXPECT_TRUE(report::describe_cause(finding.cause)) << finding.cause << " is not in docs/causes.md";
   if (report.verdict == model::Verdict::same || report.verdict == model::Verdict::inconclusive) {
     EXPECT_TRUE(report.findings.empty() && !report.unexplained) << text_of(report);
   } else if (report.verdict != model::Verdict::different_work || report.unexplained) {

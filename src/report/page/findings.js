@@ -44,11 +44,18 @@ function findingArticle(finding, view, number, links) {
   return h("article.finding", {id: `finding-${number}`},
            h("div.heading", h("h3", h("span.index", number), arrows(finding.summary)),
              h("p.chips", finding.share !== null && h("span.chip", percent(finding.share)),
-               evidenceChip(finding.evidence), h("code.chip", finding.cause))),
+               evidenceChip(finding.evidence), causeChip(finding.cause))),
            h("div.columns", words, evidence.some(Boolean) && h("div", evidence)));
+}
+
+// The manual's entry for each cause, which its chips link to.
+function causeEntries(findings, views) {
+  const entries = new Map(findings.map((finding, index) => [finding.cause, views[index].about]));
+  return h("div.entries", h("h3", "About these causes"), [...entries].map(([cause, about]) =>
+      h("p.dim", {id: `cause-${cause}`}, h("code", cause), " ", prose(about))));
 }
 
 function findingsSection(findings, views, links) {
   const articles = findings.map((finding, index) => findingArticle(finding, views[index], index + 1, links));
-  return articles.length > 0 && section("findings", "Findings", articles);
+  return articles.length > 0 && section("findings", "Findings", articles, causeEntries(findings, views));
 }

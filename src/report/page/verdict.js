@@ -19,6 +19,10 @@ function toneChip({sign, word, tone}) {
   return h(`span.chip.${tone}`, h("span", {"aria-hidden": true}, sign), ` ${word}`);
 }
 
+function causeChip(cause) {
+  return h("a.chip", {href: `#cause-${cause}`, title: "What this cause means"}, h("code", cause));
+}
+
 function evidenceChip(evidence) {
   const {sign, meaning} = EVIDENCE[evidence];
   return h(`span.chip.${evidence}`, {title: meaning}, h("span", {"aria-hidden": true}, sign), ` ${evidence}`);
@@ -46,7 +50,7 @@ function leadingCause(report) {
            h("p.eyebrow", others > 0 ? `First of ${others + 1} causes` : "Cause"),
            h("p.summary", h("a", {href: "#finding-1"}, arrows(finding.summary))),
            h("p.chips", finding.share !== null && h("span.chip", `${percent(finding.share)} of the change`),
-             evidenceChip(finding.evidence), h("code.chip", finding.cause)),
+             evidenceChip(finding.evidence), causeChip(finding.cause)),
            finding.next && h("p.next", h("b", "Next: "), prose(finding.next)));
 }
 
