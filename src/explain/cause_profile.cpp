@@ -1,7 +1,11 @@
 // Causes that rest on what only another profiler's file shows, or that must allow for what it lacks.
 #include <fmt/core.h>
 
+#include <utility>
+
+#include "base/text.h"
 #include "explain/causes.h"
+#include "model/api.h"
 #include "model/names.h"
 
 namespace cuwhy::explain {
@@ -140,37 +144,51 @@ void explain_step_count(const Comparison& comparison, Shares& shares, Findings& 
   findings.push_back(finding);
 }
 
-// cudaGetDeviceProperties asks the driver for a hundred values. A trace that gives it less than a microsecond has
-// closed its record early, and the time lies in the gap that follows.
-HostCost untimed_queries(const model::Run& run) {
-  constexpr model::Ns kTooQuick = 1000, kLongestQuery = 5'000'000;
-  HostCost cost;
-  std::map<uint32_t, model::Ns> open;  // by thread
-  for (const model::Call& call : run.calls) {
-    if (const auto query = open.extract(call.thread)) cost.time += std::min(call.start - query.mapped(), kLongestQuery);
-    if (call.end - call.start >= kTooQuick || run.sites[call.site].api != "cudaGetDeviceProperties") continue;
-    ++cost.calls;
-    open[call.thread] = call.end;
+// For each function that asks the driver for something: its calls, and the time from each to the thread's next call.
+std::map<std::string, HostCost> gaps_after_queries(const model::Run& run) {
+  constexpr model::Ns kLongestQuery = 5'000'000;
+  std::map<std::string, HostCost> queries;
+  std::vector<HostCost*> by_site;
+  by_site.reserve(run.sites.size());
+  for (const model::Site& site : run.sites) {
+    const bool asks = model::kind_of_call(site.api) == model::CallKind::other && contains(site.api, "Get") &&
+                      !contains(site.api, "Error");
+    by_site.push_back(asks ? &queries[site.api] : nullptr);
   }
-  return cost;
+  std::map<uint32_t, std::pair<HostCost*, model::Ns>> last;  // by thread
+  for (const model::Call& call : run.calls) {
+    const auto [query, end] = std::exchange(last[call.thread], {by_site[call.site], call.end});
+    if (query != nullptr) *query += {.calls = 1, .time = 1.0 * std::min(call.start - end, kLongestQuery)};
+  }
+  return queries;
 }
 
-void explain_untimed_queries(const Comparison& comparison, Shares& shares, Findings& findings) {
-  const HostCost before = untimed_queries(*comparison.before.traced[0]);
-  const HostCost after = untimed_queries(*comparison.after.traced[0]);
-  if (spread(before.calls, after.calls) < 1.5 || !same_sign(after.calls - before.calls, after.time - before.time))
-    return;
+// Nsight Systems leaves some queries out of its trace, even slow ones, so they look like host code. Queries come in
+// groups: new gaps that all follow a new query probably hold another.
+void explain_untraced_queries(const Comparison& comparison, Shares& shares, Findings& findings) {
+  if (!comparison.before.side.profile->format.starts_with("Nsight Systems")) return;
+  std::array queries{gaps_after_queries(*comparison.before.traced[0]), gaps_after_queries(*comparison.after.traced[0])};
   double& code = shares.host[{Doing::code}];
-  const double time = agreed(code, after.time - before.time);
-  code -= time;
-  findings.push_back({.cause = "host.api",
-                      .evidence = model::Evidence::suspected,
-                      .summary = fmt::format("cudaGetDeviceProperties is called {} often: {} times",
-                                             time > 0 ? "more" : "less", count_change(before.calls, after.calls)),
-                      .details = {fmt::format("The trace gives this slow call almost no time, but gaps follow it: {}.",
-                                              time_change(before.time, after.time))},
-                      .next = "make the call once, outside the loop. `cuwhy run` times it.",
-                      .time = time});
+  const size_t dearer = code > 0 ? kAfter : kBefore;
+  for (const auto& [api, cost] : queries[dearer]) {
+    const HostCost& other = queries[1 - dearer][api];
+    if (cost.calls < 1.5 * other.calls || cost.calls < other.calls + 10 || cost.time - other.time <= std::abs(code) / 2)
+      continue;
+    const auto& [before, after] = dearer == kAfter ? std::pair(other, cost) : std::pair(cost, other);
+    const double time = agreed(code, after.time - before.time);
+    code -= time;
+    findings.push_back(
+        {.cause = "host.api",
+         .evidence = model::Evidence::suspected,
+         .summary = fmt::format("A CUDA call that the trace leaves out seems to follow {}", api),
+         .details =
+             {fmt::format("Its calls: {}. The gaps after them: {}.", count_change(before.calls, after.calls),
+                          time_change(before.time, after.time)),
+              "Nsight Systems omits some queries, such as cudaDeviceGetAttribute. The gaps may also be host code."},
+         .next = "look at the lines after that call. `cuwhy run` times the queries too.",
+         .time = time});
+    return;
+  }
 }
 
 }  // namespace
@@ -184,7 +202,7 @@ void explain_profile_roots(const Comparison& comparison, Shares& shares, Finding
   }
   explain_problem_size(comparison, shares, findings);
   explain_step_count(comparison, shares, findings);
-  explain_untimed_queries(comparison, shares, findings);
+  explain_untraced_queries(comparison, shares, findings);
 }
 
 }  // namespace cuwhy::explain

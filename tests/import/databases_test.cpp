@@ -44,10 +44,14 @@ TEST_F(Databases, NameTheCause) {
   EXPECT_EQ(changed([&](NsysFile& file) -> NsysFile& { return usual(file).call("cudaMalloc_v3020", 300); }),
             "slower host.allocation measured");
   EXPECT_EQ(changed([&](NsysFile& file) -> NsysFile& { return usual(file).host(500); }), "slower host.cpu measured");
-  EXPECT_EQ(changed([&](NsysFile& file) -> NsysFile& {
-              return usual(file).call("cudaGetDeviceProperties_v12000", 0).host(500);
-            }),
-            "slower host.api suspected");
+  for (const auto& [api, wanted] : {std::pair{"cudaGetDeviceProperties_v12000", "slower host.api suspected"},
+                                    {"cudaFuncGetAttributes_v3020", "slower host.api suspected"},
+                                    {"cudaGetLastError_v3020", "slower host.cpu measured"},
+                                    {"cudaEventRecord_v3020", "slower host.cpu measured"}}) {
+    EXPECT_EQ(changed([&, api = api](NsysFile& file) -> NsysFile& { return usual(file).call(api, 1).host(500); }),
+              wanted)
+        << api;
+  }
   EXPECT_EQ(changed([&](NsysFile& file) -> NsysFile& { return uploaded(file).launch("solve(float *)", 900, 64, 16); }),
             "slower code.local-memory suspected");
   EXPECT_EQ(changed([](NsysFile& file) -> NsysFile& {
