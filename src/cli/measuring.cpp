@@ -80,14 +80,16 @@ void Measuring::add_options(CLI::App& options, bool needs_file) {
   options.add_flag("-q,--quiet", quiet_, "Show no progress");
 }
 
-void Measuring::perform(const Output& output,
-                        const std::function<model::Recording(const investigate::Progress&)>& measure,
+void Measuring::perform(const Output& output, const Measure& measure,
                         const std::function<void(model::Recording&)>& report) const {
   if (file_ == "-") fail("a recording cannot go to standard output. Give -o a file");
   if (!file_.empty()) require_writable(file_);
   output.check({file_});
   catch_interrupts();
-  model::Recording recording = measure(progress_line(quiet_));
+  std::string death;
+  investigate::RunOptions options = run_;
+  options.on_death = [&](const std::string& how) { death = how; };
+  model::Recording recording = measure(options, progress_line(quiet_));
   throw_if_interrupted();
   if (redact_) model::redact(recording);
   std::exception_ptr unsaved;
@@ -98,6 +100,7 @@ void Measuring::perform(const Output& output,
   }
   report(recording);
   if (unsaved) std::rethrow_exception(unsaved);
+  if (!death.empty()) fail("{}", death);
 }
 
 }  // namespace cuwhy::cli

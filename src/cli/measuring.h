@@ -23,10 +23,11 @@ class Measuring {
  public:
   void add_options(CLI::App& options, bool needs_file);
 
-  const investigate::RunOptions& run_options() const { return run_; }
+  using Measure = std::function<model::Recording(const investigate::RunOptions&, const investigate::Progress&)>;
 
-  // Measures, saves and reports. Neither a report nor a recording is lost because the other could not be written.
-  void perform(const Output& output, const std::function<model::Recording(const investigate::Progress&)>& measure,
+  // Measures, saves and reports. Neither a report nor a recording is lost because the other could not be written,
+  // or because the program died. Those are errors once the rest is done.
+  void perform(const Output& output, const Measure& measure,
                const std::function<void(model::Recording&)>& report) const;
 
  private:

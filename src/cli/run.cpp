@@ -45,13 +45,15 @@ Action define_run(CLI::App& options, const Trailing& /*trailing*/) {
 
   return [request] {
     request->focus.exhibits = request->output.wants_exhibits();
-    request->compare.run = request->measuring.run_options();
     request->compare.threshold = request->judging.threshold().value_or(model::kDefaultThreshold);
     request->compare.pairs = request->focus.pairs;
     int status = 0;
     request->measuring.perform(
         request->output,
-        [&](const auto& progress) { return measure_both(request->before, request->after, request->compare, progress); },
+        [&](const auto& run, const auto& progress) {
+          request->compare.run = run;
+          return measure_both(request->before, request->after, request->compare, progress);
+        },
         [&](model::Recording& recording) {
           const model::Report report = investigate::explain_recording(recording, request->focus);
           request->output.write(report, request->focus.narrow());

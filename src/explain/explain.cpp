@@ -1,5 +1,6 @@
 #include "explain/explain.h"
 
+#include "explain/blind_spots.h"
 #include "explain/causes.h"
 #include "explain/notes.h"
 #include "explain/ranks.h"
@@ -46,10 +47,6 @@ std::vector<model::KernelRow> kernel_rows(const Comparison& comparison) {
   return rows;
 }
 
-bool ends_early(const model::Side& side) {
-  return std::ranges::any_of(side.runs, [](const model::Run& run) { return !run.complete || run.exit_status != 0; });
-}
-
 model::Verdict verdict_of(stats::Change change) {
   switch (change) {
     case stats::Change::same: return model::Verdict::same;
@@ -76,6 +73,7 @@ void add_findings(const Comparison& comparison, WorkCheck& work, model::Report& 
     if (group.unchanged() && model::is_collective(group.after().name)) shares.groups[i] = 0;
   }
   for (const Rule rule : kRules) rule(comparison, shares, findings);
+  drop_unfounded(comparison, findings);
   std::erase_if(findings, [&](const model::Finding& finding) {
     return !finding.voids_comparison() && !(std::abs(finding.time / change) >= kLeastShare);
   });
@@ -147,11 +145,10 @@ model::Report compare(const model::Recording& recording) {
   if (report.verdict == model::Verdict::inconclusive)
     report.more_runs = stats::more_pairs_needed(ratio, recording.threshold);
 
-  // A side that was cut off may only look quick.
-  if (report.verdict == model::Verdict::faster && ends_early(after) && work.faults.empty()) {
+  if (const std::string doubt = why_no_verdict(recording, report.verdict); !doubt.empty() && work.faults.empty()) {
     report.verdict = model::Verdict::inconclusive;
     report.more_runs = 0;
-    report.notes.emplace_back("The after side took less time, but did not end normally, so it is not called faster.");
+    report.notes.push_back(doubt);
   }
   const bool crashed = std::ranges::any_of(work.faults, &WorkCheck::Fault::fatal);
   const bool changed = report.verdict == model::Verdict::slower || report.verdict == model::Verdict::faster;

@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "base/blind_spots.h"
 #include "explain/amounts.h"
+#include "explain/blind_spots.h"
 #include "explain/gpu_state.h"
 #include "explain/settings.h"
 #include "explain/swaps.h"
@@ -52,9 +54,12 @@ bool blamed(const model::Report& report, const KernelGroup& group) {
 }
 
 void note_kernels(const Comparison& comparison, const model::Report& report, Notes& notes) {
+  const bool in_part = traced_in_part(comparison.before) || traced_in_part(comparison.after);
   Notes renamed;
   std::map<std::string, std::vector<const KernelView*>> by_change;
   for (const KernelGroup& group : comparison.groups) {
+    // What a partial trace lacks may still have run.
+    if (in_part && (!group.one_to_one() || group.code != CodeChange::changed)) continue;
     if (group.one_to_one() && model::short_name(group.before().name) != model::short_name(group.after().name) &&
         group.library().empty()) {
       renamed.push_back(fmt::format("{} -> {}{}", model::short_name(group.before().name),
@@ -129,7 +134,7 @@ Notes side_notes(const SideView& side, const std::string& lead) {
   size_t incomplete = 0;
   for (const model::Run& run : side.side.runs) {
     problems.insert(run.problems.begin(), run.problems.end());
-    lost += run.lost_records;
+    if (!has_problem(run, kCuptiTaken)) lost += run.lost_records;  // that says more than a number
     incomplete += run.complete ? 0 : 1;
   }
   if (incomplete > 0) {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "explain/blind_spots.h"
 #include "explain/kernel_work.h"
 #include "model/names.h"
 
@@ -13,6 +14,7 @@ constexpr double kPartOfSpan = 0.02, kPartOfGpuTime = 0.10;
 
 // Whether some kernel does less on `side` than on the other.
 bool does_less(const Comparison& comparison, size_t side, const std::string& kernel) {
+  if (traced_in_part(comparison.side(side))) return false;
   const auto falls_short = [&](const KernelGroup& group) {
     return group.kernels[side].empty() ||
            (group.one_to_one() && group.threads[side] < group.threads[1 - side] / kSameCount &&
@@ -43,10 +45,13 @@ void check_launches(const Comparison& comparison, WorkCheck& check) {
   for (const size_t side : {kAfter, kBefore}) {
     for (const LaunchFailure& failure : failures[side]) {
       const std::string& summary = failure.finding.summary;
-      const bool fatal = failure.fault || comparison.side(side).detail->exit_status != 0;
+      // A program that is killed long after it has got over a refusal does not end because of it.
+      const model::Run& run = *comparison.side(side).detail;
+      const bool fatal = failure.fault || (run.exit_status != 0 && (run.complete || !failure.recovered));
       const bool alike = std::ranges::any_of(failures[1 - side], [&](const LaunchFailure& other) {
-        return model::base_name(other.kernel) == model::base_name(failure.kernel) && other.count == failure.count &&
-               other.fault == failure.fault;
+        return model::base_name(other.kernel) == model::base_name(failure.kernel) && other.fault == failure.fault &&
+               (other.count == failure.count ||
+                traced_in_part(comparison.side(other.count < failure.count ? 1 - side : side)));
       });
       if (alike && side == kBefore) continue;
       if (!fatal && alike && !does_less(comparison, kAfter, failure.kernel) &&
@@ -100,9 +105,13 @@ void check_missing_kernels(const Comparison& comparison, WorkCheck& check) {
     const KernelView& kernel = group.before();
     const double time = kernel.cost.time;
     const bool always_ran = std::ranges::min(kernel.times) > 0;
-    // Its work may only have slipped out of an NVTX range: then it is still in the run.
+    // Its work may only have slipped out of an NVTX range, or its records to another profiler.
     const auto runs_it = [&](const model::Run& run) {
-      return std::ranges::count(run.op_types, kernel.symbol, &model::OpType::symbol) > 0;
+      const auto launches_it = [&](const model::Site& site) {
+        return site.kernel == kernel.symbol && site.result == 0;
+      };
+      return std::ranges::count(run.op_types, kernel.symbol, &model::OpType::symbol) > 0 ||
+             std::ranges::any_of(run.sites, launches_it);
     };
     if (!always_ran || std::ranges::any_of(comparison.after.side.runs, runs_it) ||
         (time < kPartOfSpan * before.span && time < kPartOfGpuTime * before.gpu.time)) {

@@ -1,9 +1,14 @@
 #include "investigate/subject.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstring>
 #include <set>
 
+#include "base/blind_spots.h"
+#include "base/descriptor.h"
 #include "base/error.h"
 #include "base/process.h"
 #include "base/text.h"
@@ -49,6 +54,19 @@ bool kernels_failed(const model::Run& run) {
     return model::is_fault(site.result) ||
            (site.result != 0 && (kind == model::CallKind::launch || kind == model::CallKind::graph_launch));
   });
+}
+
+// A log that the disk cut short would pass for that of a program which died, or never used CUDA.
+void require_room(const fs::path& folder) {
+  constexpr size_t kTrialBytes = 64 << 10;
+  const fs::path trial = folder / "room";
+  const Descriptor file(::open(trial.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
+  const int error = file ? ::posix_fallocate(file.get(), 0, kTrialBytes) : errno;
+  ::unlink(trial.c_str());
+  if (error != ENOSPC && error != EDQUOT) return;
+  fail("cannot write the probe's logs in {}: {}. Free some space, or set {} to another folder",
+       folder.parent_path().string(), std::strerror(error),
+       std::getenv(kSharedFolderVariable) != nullptr ? kSharedFolderVariable : "TMPDIR");
 }
 
 // Throws the Error that says why a command gave nothing to measure.
@@ -100,6 +118,7 @@ Subject::Attempt Subject::attempt(model::Pass pass, std::optional<double> serial
     fail("{} was still running after {} s, and was killed. Raise --timeout if it is only slow{}", who,
          spec.timeout->count(), tail);
   }
+  require_room(folder.path());
   store::Folded folded = store::fold_logs({folder.path(), pass, result.start_ns, result.end_ns, options_.range});
   model::Run& run = folded.run;
   if (run.processes == 0) fail_without_context(who, result, folded, tail);
@@ -131,6 +150,7 @@ std::vector<Captured> Subject::capture(const std::vector<CaptureRequest>& reques
   if (options_.timeout_seconds)
     spec.timeout.emplace(*options_.timeout_seconds + (side_.runs.empty() ? 0 : kSecondsAllowed));
   const ProcessResult result = run_process(spec);
+  require_room(folder);
   const store::Folded folded = store::fold_logs({folder, model::Pass::clock, result.start_ns, result.end_ns, ""});
   std::string tail = tail_of(spec.errors);
   if (!tail.empty()) tail = ". Its standard error ends:" + tail;
@@ -144,6 +164,8 @@ std::vector<Captured> Subject::capture(const std::vector<CaptureRequest>& reques
     captured.push_back(
         fs::exists(file(wire::kCapsuleSuffix))   ? Captured{file(wire::kCapsuleSuffix)}
         : fs::exists(file(wire::kRefusalSuffix)) ? Captured{.refusal = read_file(file(wire::kRefusalSuffix))}
+        : std::ranges::count(folded.run.problems, kCuptiTaken) > 0
+            ? Captured{.refusal = "the program took CUPTI for its own profiler first"}
         : result.timed_out
             ? Captured{.refusal = fmt::format("the program was still running after {:.0f} s", spec.timeout->count())}
         : !result.ok()  ? Captured{.refusal = "the program " + how_it_ended(result) + " first"}
@@ -198,11 +220,17 @@ Subject::Attempt Subject::attempt_detail() {
   }
 }
 
+bool Subject::keeps_death(const model::Run& run, const std::string& failure) const {
+  if (!options_.on_death || run.complete || run.windows.empty()) return false;
+  options_.on_death(failure);
+  return true;
+}
+
 void Subject::warm_up() {
   const Attempt first = attempt(model::Pass::clock);
   if (first.failure.empty()) return;
   Attempt detail = attempt_detail();
-  if (!kernels_failed(detail.run)) fail("{}", first.failure);
+  if (!kernels_failed(detail.run) && !keeps_death(first.run, first.failure)) fail("{}", first.failure);
   broken_ = true;
   side_.runs.push_back(std::move(detail.run));
 }
@@ -211,8 +239,10 @@ void Subject::run(model::Pass pass) {
   if (pass == model::Pass::detail && side_.detail() != nullptr) return;
   Attempt next = pass == model::Pass::detail ? attempt_detail() : attempt(pass);
   if (!next.failure.empty() && !broken_) {
-    fail("after {} that succeeded, in the {} pass, {}", counted(side_.runs.size() + 1, "run"), name_of(pass),
-         next.failure);
+    const std::string failure = fmt::format("after {} that succeeded, in the {} pass, {}",
+                                            counted(side_.runs.size() + 1, "run"), name_of(pass), next.failure);
+    if (!keeps_death(next.run, failure)) fail("{}", failure);
+    broken_ = true;
   }
   side_.runs.push_back(std::move(next.run));
 }

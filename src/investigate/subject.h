@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -13,6 +14,8 @@ namespace cuwhy::investigate {
 struct RunOptions {
   std::string range;
   std::optional<double> timeout_seconds;
+  // If set, a program that dies is no Error at once: its runs are kept, and this is told how it ended.
+  std::function<void(const std::string&)> on_death;
 };
 
 // Names where the probe writes, for a job whose nodes do not share TMPDIR.
@@ -46,7 +49,7 @@ class Subject {
   // Runs the command once more. The capsules are left in `folder`, which must be empty.
   std::vector<Captured> capture(const std::vector<CaptureRequest>& requests, const fs::path& folder) const;
 
-  // Whether the command fails, because of its kernels.
+  // Whether the command fails, because of its kernels or by dying.
   bool broken() const { return broken_; }
 
   // For a kernel of the side's. The subject must outlive `work`.
@@ -60,6 +63,7 @@ class Subject {
   // With `serialized_seconds`, each launch waits for its kernel, and the run may take that long.
   Attempt attempt(model::Pass pass, std::optional<double> serialized_seconds = {});
   Attempt attempt_detail();
+  bool keeps_death(const model::Run& run, const std::string& failure) const;
   void read_loaded_code(const fs::path& folder, model::Run& run);
 
   std::string label_;

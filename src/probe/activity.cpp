@@ -3,7 +3,9 @@
 
 #include <array>
 #include <atomic>
+#include <chrono>
 #include <cstdlib>
+#include <utility>
 
 #include "probe/cupti_library.h"
 #include "probe/log.h"
@@ -16,7 +18,8 @@ namespace {
 // drops records, and counts them.
 constexpr size_t kActivityBufferBytes = 1 << 20;
 constexpr int kMostActivityBuffers = 64;
-std::atomic<int> buffers_lent = 0;
+std::array<std::atomic<uint8_t*>, kMostActivityBuffers> lent_buffers{};
+std::atomic<bool> clock_given_up = false;
 
 wire::Memory memory_of(int kind) {
   switch (kind) {
@@ -158,9 +161,16 @@ void log_dropped_records() {
   if (cupti().dropped_records(nullptr, 0, &dropped) == CUPTI_SUCCESS && dropped > 0) log(wire::Lost{dropped});
 }
 
+bool replace_lent_buffer(uint8_t* old, uint8_t* fresh) {
+  for (std::atomic<uint8_t*>& place : lent_buffers) {
+    if (uint8_t* expected = old; place.compare_exchange_strong(expected, fresh)) return true;
+  }
+  return false;
+}
+
 void CUPTIAPI lend_buffer(uint8_t** buffer, size_t* size, size_t* most_records) {
-  *buffer = ++buffers_lent <= kMostActivityBuffers ? static_cast<uint8_t*>(std::malloc(kActivityBufferBytes)) : nullptr;
-  if (*buffer == nullptr) --buffers_lent;
+  *buffer = static_cast<uint8_t*>(std::malloc(kActivityBufferBytes));
+  if (!replace_lent_buffer(nullptr, *buffer)) std::free(std::exchange(*buffer, nullptr));
   *size = *buffer != nullptr ? kActivityBufferBytes : 0;
   *most_records = 0;
 }
@@ -172,11 +182,12 @@ void CUPTIAPI take_buffer(CUcontext /*context*/, uint32_t /*stream*/, uint8_t* b
     while (used > 0 && cupti().next_record(buffer, used, &record) == CUPTI_SUCCESS) log_activity(record);
     log_dropped_records();
   });
-  std::free(buffer);
-  --buffers_lent;
+  if (replace_lent_buffer(buffer, nullptr)) std::free(buffer);  // or the program lent it, before the probe came
 }
 
-uint64_t CUPTIAPI activity_clock() { return now(); }
+uint64_t CUPTIAPI activity_clock() {
+  return clock_given_up ? std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count() : now();
+}
 
 }  // namespace
 
@@ -214,6 +225,8 @@ void start_paging_records() {
     log_mark(wire::Mark::paging_watched);
   }
 }
+
+void give_up_clock() { clock_given_up = true; }
 
 void flush_activity(bool last) {
   if (!last) {

@@ -12,4 +12,7 @@ void start_paging_records();
 // Moves finished records to the log. The last flush also takes the records of work that never finished.
 void flush_activity(bool last);
 
+// Should CUPTI go on asking the probe for the time after it has detached, it gets its own default clock's.
+void give_up_clock();
+
 }  // namespace cuwhy::probe

@@ -7,6 +7,7 @@
 #include <atomic>
 #include <mutex>
 #include <string>
+#include <utility>
 
 #include "probe/activity.h"
 #include "probe/cupti_library.h"
@@ -121,7 +122,8 @@ struct CallingThread {
   SampledThread sampled;
   CallerCache callers;
   int depth = 0;
-  wire::Call outer{};  // the call that the program itself made
+  bool refused = false;  // its last launch
+  wire::Call outer{};    // the call that the program itself made
 };
 
 // A pthread key and no thread_local object: the main thread's would be destroyed before the exit handlers, which
@@ -196,9 +198,12 @@ void leave_call(CallingThread& thread, Api api, const CUpti_CallbackData& call) 
   }
   if (result == 0 && call.functionParams != nullptr) log_api_setting(api.role, call.functionParams);
   log(outer);
-  // A program often aborts on its first error, and the error must be on disk by then.
+  // A program often aborts on its first error, and the error must be on disk by then. So must a launch that makes
+  // a refused one good, or that would be blamed if the program died later.
   static std::atomic<int> errors = 0;
-  if (result != 0 && result != CUDA_ERROR_NOT_READY && errors++ < kErrorsFlushedAtOnce) flush_log();
+  const bool failed = result != 0 && result != CUDA_ERROR_NOT_READY;
+  const bool retried = api.role == Role::launch && std::exchange(thread.refused, failed);
+  if ((failed || retried) && errors++ < kErrorsFlushedAtOnce) flush_log();
   thread.sampled.in_cuda_call = false;
 }
 

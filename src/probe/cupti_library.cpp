@@ -45,6 +45,7 @@ bool load_cupti() {
     if (function == nullptr) missing = name;
   };
   auto& api = immortal<Cupti>();
+  api.library = library;
   bind(api.subscribe, "cuptiSubscribe");
   bind(api.enable_callback, "cuptiEnableCallback");
   bind(api.enable_domain, "cuptiEnableDomain");
@@ -70,11 +71,7 @@ bool cupti_did(const std::string& action, CUptiResult result, bool fatal) {
   const char* name = nullptr;
   cupti().result_string(result, &name);
   std::string sentence = "CUPTI could not " + action + " (" + (name != nullptr ? name : std::to_string(result)) + ").";
-  if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) {
-    sentence += " Another profiler is active in the program: turn it off.";
-  } else if (fatal) {
-    sentence += " It must not be newer than the driver: `cuwhy doctor` compares them.";
-  }
+  if (fatal) sentence += " It must not be newer than the driver: `cuwhy doctor` compares them.";
   log_problem(sentence, fatal);
   return false;
 }

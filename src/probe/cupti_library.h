@@ -8,6 +8,7 @@ namespace cuwhy::probe {
 
 // CUPTI is bound at run time, because a program that brings its own copy must share it: two copies collide.
 struct Cupti {
+  void* library;
   decltype(&cuptiSubscribe) subscribe;
   decltype(&cuptiEnableCallback) enable_callback;
   decltype(&cuptiEnableDomain) enable_domain;

@@ -1,6 +1,7 @@
 // From the moment the driver loads the probe until the process exits.
 #include "probe/lifetime.h"
 
+#include <dlfcn.h>
 #include <pthread.h>
 
 #include <atomic>
@@ -8,10 +9,12 @@
 #include <mutex>
 #include <string>
 
+#include "base/blind_spots.h"
 #include "probe/activity.h"
 #include "probe/calls.h"
 #include "probe/capture.h"
 #include "probe/capture_handles.h"
+#include "probe/cupti_claims.h"
 #include "probe/cupti_library.h"
 #include "probe/log.h"
 #include "probe/probe.h"
@@ -30,7 +33,10 @@ std::atomic<bool> cuda_started = false;
 std::atomic<bool> cupti_running = false;
 std::atomic<bool> forked_from_cuda = false;
 std::atomic<bool> exit_marked = false;
-std::atomic<bool> cupti_detached = false;
+std::atomic<bool> span_begun = false;
+std::atomic<bool> cupti_detached = false;  // or on its way
+std::atomic<bool> detach_ended = false;
+thread_local bool handing_over = false;
 CUpti_SubscriberHandle subscriber = nullptr;
 
 void mark_exit() {
@@ -68,27 +74,68 @@ void complete_log_at_exit() {
   if (std::atexit(once) != 0) log_problem("The program's exit could not be watched.");
 }
 
+void begin_span() {
+  log_environment();
+  complete_log_at_exit();
+  at_python_exit(mark_exit, complete_log);
+  log_mark(wire::Mark::context_created);
+}
+
 void on_new_context(CUcontext context) {
   if (uint32_t ordinal = 0; cupti().device_id(context, &ordinal) == CUPTI_SUCCESS) note_device(ordinal);
-  static std::once_flag first;
-  std::call_once(first, [] {
-    if (pass() == Pass::clock) cupti().enable_domain(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API);  // to detach
-    log_environment();
-    complete_log_at_exit();
-    at_python_exit(mark_exit, complete_log);
-    log_mark(wire::Mark::context_created);
-  });
+  if (span_begun.exchange(true)) return;
+  if (pass() == Pass::clock) cupti().enable_domain(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API);  // to detach
+  begin_span();
 }
 
 // CUPTI slows every launch by several percent for as long as it is attached, even with nothing enabled. So the clock
 // pass detaches it once the span has begun. The only safe place for that is the end of an API call.
-void detach_cupti(const CUpti_CallbackData& call) {
-  if (call.callbackSite != CUPTI_API_EXIT || cupti_detached.exchange(true)) return;
+void detach_cupti() {
+  if (cupti_detached.exchange(true)) return;
   const int64_t start = now();
   flush_activity(true);
-  cupti_did("detach from the program", cupti().finalize());
+  const CUptiResult result = cupti().finalize();
+  give_up_clock();
+  detach_ended = true;
+  detach_ended.notify_all();
+  cupti_did("detach from the program", result);
   log(wire::Interval{wire::Interval::tracing, start, now()});
   flush_log();
+}
+
+// Without CUPTI no context is seen, so a span that has not begun begins now.
+void log_cupti_taken() {
+  if (exit_marked) return;
+  log(wire::Lost{.records = 1});
+  log_problem(kCuptiTaken);
+  if (span_begun.exchange(true)) return;
+  log_problem(kSpanHoldsContext);
+  begin_span();
+}
+
+// Leaves CUPTI as the program would find it alone. A driver call of the probe's own gives the place to detach in.
+void hand_cupti_over() {
+  stop_background();
+  if (pass() == Pass::detail) stop_sampler();
+  log_new_devices();  // the program's callbacks are not to see these calls
+  if (!cupti_detached) {
+    log_cupti_taken();
+    handing_over = true;
+    cupti().enable_domain(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API);
+    void* entry = ::dlsym(::dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD), "cuDriverGetVersion");
+    if (int version = 0; entry != nullptr) reinterpret_cast<decltype(&cuDriverGetVersion)>(entry)(&version);
+    handing_over = false;
+    detach_cupti();  // if that call made no callback
+  }
+  detach_ended.wait(false);
+}
+
+void on_cupti_claimed() {
+  if (inside_probe || !cupti_running || !log_is_open()) return;
+  guarded([] {
+    static std::once_flag once;
+    std::call_once(once, hand_cupti_over);
+  });
 }
 
 void on_new_module(const CUpti_ModuleResourceData& module) {
@@ -103,12 +150,18 @@ void on_new_module(const CUpti_ModuleResourceData& module) {
 void CUPTIAPI on_callback(void* /*user*/, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
   // The capture pass's own calls may load code.
   const bool loads_code = domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_MODULE_LOADED;
-  if ((inside_probe && !loads_code) || !log_is_open()) return;
+  if ((inside_probe && !loads_code && !handing_over) || !log_is_open()) return;
   guarded([&] {
     if (domain != CUPTI_CB_DOMAIN_RESOURCE) {
       const auto& call = *static_cast<const CUpti_CallbackData*>(data);
-      if (pass() == Pass::capture) return on_capture_call(call);
-      return pass() == Pass::clock ? detach_cupti(call) : on_api_call(domain, id, call);
+      if (handing_over || pass() == Pass::clock) {
+        if (call.callbackSite == CUPTI_API_EXIT) detach_cupti();
+      } else if (pass() == Pass::capture) {
+        on_capture_call(call);
+      } else if (pass() == Pass::detail) {
+        on_api_call(domain, id, call);
+      }
+      return;
     }
     const auto& resource = *static_cast<const CUpti_ResourceData*>(data);
     if (id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED) on_new_context(resource.context);
@@ -123,10 +176,7 @@ bool start_callbacks() {
     return cupti().enable_callback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, id);
   };
   const auto domain = [&](CUpti_CallbackDomain which) { return cupti().enable_domain(1, subscriber, which); };
-  if (!cupti_did("attach to the program", cupti().subscribe(&subscriber, on_callback, nullptr), true) ||
-      !cupti_did("watch contexts", resource(CUPTI_CBID_RESOURCE_CONTEXT_CREATED), true)) {
-    return false;
-  }
+  if (!cupti_did("watch contexts", resource(CUPTI_CBID_RESOURCE_CONTEXT_CREATED), true)) return false;
   if (pass() == Pass::clock || pass() == Pass::timeline) return true;
   if (pass() == Pass::detail) start_sampler();
   cupti_did("watch loaded code", resource(CUPTI_CBID_RESOURCE_MODULE_LOADED));
@@ -134,11 +184,22 @@ bool start_callbacks() {
   return watch_calls(subscriber, CUPTI_CB_DOMAIN_RUNTIME_API) && watch_calls(subscriber, CUPTI_CB_DOMAIN_DRIVER_API);
 }
 
+// False if CUPTI is unusable, or the program's already.
+bool subscribe_to_cupti() {
+  // A flush fails until somebody has registered buffer callbacks.
+  const bool has_buffers = watch_for_claims(cupti().library, on_cupti_claimed) && cupti().flush(0) == CUPTI_SUCCESS;
+  const CUptiResult result = has_buffers ? CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED
+                                         : cupti().subscribe(&subscriber, on_callback, nullptr);
+  if (result != CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) return cupti_did("attach to the program", result, true);
+  log_cupti_taken();
+  return false;
+}
+
 void start_cuda() {
   if (!watch_process() || cuda_started.exchange(true)) return;
   log_place_in_job();
   log_mark(wire::Mark::cuda_started);
-  if (!load_cupti() || !start_callbacks() || !start_activity()) return;
+  if (!load_cupti() || !subscribe_to_cupti() || !start_callbacks() || !start_activity()) return;
   cupti_running = true;
   complete_log_at_exit();
   if (!traces_gpu()) return;

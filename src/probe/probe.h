@@ -6,7 +6,8 @@
 // 3. No state is destroyed, because callbacks still arrive while the process exits: see immortal().
 // 4. Memory is bounded. Events stream to the log, and each table has a stated cap.
 // 5. A pass enables only what it needs. In the clock pass CUPTI is detached as soon as the span has begun.
-// 6. It exports the entry points of CUDA and NVTX injection and nothing else, and loads no library but CUPTI.
+// 6. A program that calls CUPTI itself gets all of it: the probe detaches first, and logs that it has gone blind.
+// 7. It exports the entry points of CUDA and NVTX injection and nothing else, and loads no library but CUPTI.
 #pragma once
 
 #include <cerrno>

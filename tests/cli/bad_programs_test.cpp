@@ -91,7 +91,7 @@ TEST_F(BadProgram, FailsLaterWithOnlyTheEndOfItsErrors) {
   EXPECT_FALSE(contains_any(outcome.err, {"| first", "\x1b"}));
 }
 
-TEST_F(BadProgram, Crashes) { EXPECT_TRUE(refused(run_after(app("context die=abort")), {"signal 6"})); }
+TEST_F(BadProgram, CrashesBeforeItsContext) { EXPECT_TRUE(refused(run_after(app("init die=abort")), {"signal 6"})); }
 
 TEST_F(BadProgram, FailsOnlyWhenRepeated) {
   EXPECT_TRUE(refused(run_after(app("context") + " && mkdir made"), {"after 1 run that succeeded", "made"}));
@@ -101,10 +101,6 @@ TEST_F(BadProgram, NeverUsesCuda) { EXPECT_TRUE(refused(run_after("true"), {"the
 
 TEST_F(BadProgram, UnknownRange) {
   EXPECT_TRUE(refused(run_after(app("context"), {"--range", "epoch"}), {"NVTX range \"epoch\""}));
-}
-
-TEST_F(BadProgram, AnotherProfilerIsActive) {
-  EXPECT_TRUE(refused(run_after(app("subscribe context")), {"Another profiler"}));
 }
 
 TEST_F(BadProgram, CuptiIsMissingOrTooNew) {

@@ -35,6 +35,14 @@ foreach(program standin_app standin_steps)
   target_link_libraries(${program} PRIVATE standin_step_objects standin_host_code)
 endforeach()
 
+# standin_app looks CUPTI's functions up when it needs them. This one has them bound at its start, as PyTorch has.
+target_sources(standin_app PRIVATE steps_cupti.cpp)
+target_compile_options(standin_app PRIVATE -O0)
+add_executable(standin_profiling_app main.cpp steps_cupti.cpp)
+target_compile_options(standin_profiling_app PRIVATE -O0 -DSTANDIN_LINKS_CUPTI)
+target_link_libraries(standin_profiling_app PRIVATE standin_step_objects standin_host_code standin_cupti)
+target_link_options(standin_profiling_app PRIVATE LINKER:-z,now,-z,relro)
+
 set(kernels ${CMAKE_CURRENT_BINARY_DIR}/kernels.cubin)
 add_custom_command(OUTPUT ${kernels} DEPENDS kernels.cu kernels.h VERBATIM
                    COMMAND ${CUWHY_NVCC} -cubin -arch=sm_90 -lineinfo ${CMAKE_CURRENT_SOURCE_DIR}/kernels.cu -o ${kernels})
@@ -42,4 +50,4 @@ add_executable(standin_kernel_app kernel_app.cpp ${kernels})
 target_compile_definitions(standin_kernel_app PRIVATE STANDIN_KERNELS="${kernels}")
 target_link_libraries(standin_kernel_app PRIVATE standin_driver)
 
-add_custom_target(standin DEPENDS standin_kernel_app standin_app standin_steps standin_cupti standin_nvml)
+add_custom_target(standin DEPENDS standin_kernel_app standin_app standin_profiling_app standin_steps standin_cupti standin_nvml)

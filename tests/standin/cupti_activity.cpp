@@ -24,6 +24,10 @@ struct Buffer {
   uint64_t done = 0;
 };
 
+int64_t offset_to_real_time() {
+  return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count() - now();
+}
+
 struct Activity {
   std::mutex mutex;
   std::array<bool, CUPTI_ACTIVITY_KIND_COUNT> enabled{};
@@ -32,7 +36,7 @@ struct Activity {
   CUpti_BuffersCallbackCompleteFunc complete = nullptr;
   std::list<Buffer> buffers;  // the last is being filled
   std::atomic<size_t> dropped = 0;
-  int64_t clock_offset = std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count() - now();
+  int64_t clock_offset = offset_to_real_time();
 };
 
 Activity& activity() {
@@ -101,6 +105,16 @@ CUptiResult set_enabled(CUpti_ActivityKind kind, bool enabled) {
 }
 
 }  // namespace
+
+void reset_activity() {
+  Activity& state = activity();
+  const std::lock_guard lock(state.mutex);
+  state.enabled = {};
+  state.request = nullptr;
+  state.complete = nullptr;
+  state.buffers.clear();
+  state.clock_offset = offset_to_real_time();
+}
 
 void store_activity(const CUpti_Activity* record, size_t size, uint64_t done) {
   Activity& state = activity();

@@ -76,7 +76,8 @@ CUptiResult cuptiFinalize() {
     for (std::atomic<bool>& enabled : domain) enabled = false;
   }
   subscribed = nullptr;
-  return cuptiActivityDisable(CUPTI_ACTIVITY_KIND_JIT);  // all that a client which detaches has enabled
+  reset_activity();
+  return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiGetDeviceId(CUcontext context, uint32_t* deviceId) {

@@ -12,7 +12,8 @@
 namespace standin {
 
 struct Context : CUctx_st {
-  std::once_flag created;
+  std::mutex creating;
+  bool active = false;
   std::mutex mutex;
   std::map<uint32_t, uint64_t> busy_until;  // by stream
   uint64_t fault_at = kNever;               // from then on every call fails

@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <cstring>
 #include <sstream>
+#include <utility>
 #include <vector>
 
 #include "standin/driver.h"
@@ -141,14 +142,29 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext* pctx, CUdevice dev) {
   return call_on_device(STANDIN_DRIVER_API(cuDevicePrimaryCtxRetain), parameters, [&](int gpu) {
     Context& context = devices().contexts.at(dev);
     *pctx = &context;
-    std::call_once(context.created, [&] {
-      context.device = dev;
-      standinTracing()->has_context = true;
-      change_setting(machine_folder(), context_prefix(gpu) + std::to_string(::getpid()), "");
-      const CUpti_ResourceData resource{.context = &context};
-      announce(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED, &resource);
-    });
+    const std::lock_guard lock(context.creating);
+    if (std::exchange(context.active, true)) return;
+    context.device = dev;
+    standinTracing()->has_context = true;
+    change_setting(machine_folder(), context_prefix(gpu) + std::to_string(::getpid()), "");
+    const CUpti_ResourceData resource{.context = &context};
+    announce(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED, &resource);
   });
+}
+
+// The next context has another id, and none of this one's work or faults.
+CUresult cuDevicePrimaryCtxReset_v2(CUdevice dev) {
+  return call_on_device(STANDIN_DRIVER_API(cuDevicePrimaryCtxReset_v2), cuDevicePrimaryCtxReset_v2_params{dev},
+                        [&](int) {
+                          Context& context = devices().contexts.at(dev);
+                          const CUpti_ResourceData resource{.context = &context};
+                          announce(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING, &resource);
+                          const std::scoped_lock lock(context.creating, context.mutex);
+                          context.active = false;
+                          context.busy_until.clear();
+                          context.fault_at = kNever;
+                          ++context.resets;
+                        });
 }
 
 CUresult cuCtxSetCurrent(CUcontext ctx) {

@@ -93,6 +93,13 @@ cudaError_t cudaDeviceSynchronize() {
   return runtime_call(STANDIN_RUNTIME_API(cudaDeviceSynchronize, v3020), 0, cuCtxSynchronize);
 }
 
+cudaError_t cudaDeviceReset() {
+  return runtime_call(STANDIN_RUNTIME_API(cudaDeviceReset, v3020), 0, [] {
+    bound_device = -1;
+    return cuDevicePrimaryCtxReset(wanted_device);
+  });
+}
+
 cudaError_t cudaStreamQuery(cudaStream_t stream) {
   return runtime_call(STANDIN_RUNTIME_API(cudaStreamQuery, v3020), cudaStreamQuery_v3020_params{stream},
                       [&] { return cuStreamQuery(stream); });

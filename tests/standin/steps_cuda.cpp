@@ -1,7 +1,5 @@
 // Steps that call CUDA. Like many programs, they ignore errors: only `sync,check` does not.
 #include <cuda_runtime_api.h>
-#include <cupti.h>
-#include <dlfcn.h>
 
 #include <array>
 #include <fstream>
@@ -109,14 +107,6 @@ void load_cubin(const Step& step) {
   load_image({.cubin = bytes.str()});
 }
 
-// Takes CUPTI's only place for a subscriber, as another profiler would.
-void subscribe_to_cupti(const Step& /*step*/) {
-  void* entry = ::dlsym(::dlopen("libcupti.so.13", RTLD_LAZY), "cuptiSubscribe");
-  CUpti_SubscriberHandle handle = nullptr;
-  const CUpti_CallbackFunc ignore = [](void*, CUpti_CallbackDomain, CUpti_CallbackId, const void*) {};
-  if (reinterpret_cast<decltype(&cuptiSubscribe)>(entry)(&handle, ignore, nullptr) != CUPTI_SUCCESS) std::exit(1);
-}
-
 const Verbs kCudaVerbs{
     {"init", [](const Step&) { cuInit(0); }},
     {"context", [](const Step&) { cudaFree(nullptr); }},
@@ -140,7 +130,7 @@ const Verbs kCudaVerbs{
     {"blocking_sync", [](const Step&) { cudaSetDeviceFlags(cudaDeviceScheduleBlockingSync); }},
     {"stack_limit", [](const Step& step) { cudaDeviceSetLimit(cudaLimitStackSize, step.number()); }},
     {"prefer_shared", [](const Step&) { cudaDeviceSetCacheConfig(cudaFuncCachePreferShared); }},
-    {"subscribe", subscribe_to_cupti},
+    {"reset", [](const Step&) { cudaDeviceReset(); }},
     {"machine", [](const Step& step) { change_setting(machine_folder(), step.subject, step.options.at("to")); }},
 };
 

@@ -9,8 +9,8 @@
 
 // A CUcontext points to one of these.
 struct CUctx_st {
-  uint32_t device = 0;
-  uint32_t id() const { return device + 1; }
+  uint32_t device = 0, resets = 0;
+  uint32_t id() const { return device + 1 + 8 * resets; }
 };
 
 namespace standin {

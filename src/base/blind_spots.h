@@ -1,0 +1,14 @@
+// Problems that the probe logs and the rules look for. Recordings hold them word for word.
+#pragma once
+
+#include <string_view>
+
+namespace cuwhy {
+
+constexpr std::string_view kCuptiTaken =
+    "The program uses CUPTI itself, as profilers do, and nothing was traced from then on. Turn its profiler off to "
+    "get causes and a check of the work.";
+constexpr std::string_view kSpanHoldsContext =
+    "The program took CUPTI before it had a context, so its span includes making one.";
+
+}  // namespace cuwhy

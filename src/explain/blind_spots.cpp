@@ -1,0 +1,75 @@
+#include "explain/blind_spots.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/blind_spots.h"
+
+namespace cuwhy::explain {
+namespace {
+
+// Each is found by something that one side does less often, or not at all.
+constexpr std::array<std::string_view, 7> kCausesFromAbsence{
+    "launch.count", "transfer.volume", "transfer.count",       "host.fallback",
+    "host.graph",   "host.overlap",    "library.kernel-choice"};
+
+bool any_run_has(const model::Side& side, std::string_view sentence) {
+  return std::ranges::any_of(side.runs, [&](const model::Run& run) { return has_problem(run, sentence); });
+}
+
+bool ends_early(const model::Side& side) {
+  return std::ranges::any_of(side.runs, [](const model::Run& run) { return !run.complete || run.exit_status != 0; });
+}
+
+bool died(const model::Side& side) {
+  return !side.profile &&
+         std::ranges::any_of(side.runs, [](const model::Run& run) { return !run.complete && run.exit_status != 0; });
+}
+
+}  // namespace
+
+bool has_problem(const model::Run& run, std::string_view sentence) {
+  return std::ranges::find(run.problems, sentence) != run.problems.end();
+}
+
+bool traced_in_part(const SideView& side) {
+  return !side.side.profile && std::ranges::any_of(side.side.runs, [](const model::Run& run) {
+    return run.pass != model::Pass::clock && !run.saw_everything();
+  });
+}
+
+std::string why_no_verdict(const model::Recording& recording, model::Verdict verdict) {
+  const model::Side& before = recording.sides[kBefore];
+  const model::Side& after = recording.sides[kAfter];
+  // A side that was cut off may only look quick.
+  if (verdict == model::Verdict::faster && ends_early(after))
+    return "The after side took less time, but did not end normally, so it is not called faster.";
+  if (verdict == model::Verdict::slower && !before.profile && ends_early(before) && !ends_early(after))
+    return "The before side took less time, but did not end normally, so the after side is not called slower.";
+  for (const size_t side : {kAfter, kBefore}) {
+    if (died(recording.sides[side]))
+      return fmt::format("The {} side died, so the times do not compare.", side_name(side));
+  }
+  if (any_run_has(before, kSpanHoldsContext) != any_run_has(after, kSpanHoldsContext))
+    return "Only one side's span includes making its context, so the times do not compare.";
+  return {};
+}
+
+void drop_unfounded(const Comparison& comparison, Findings& findings) {
+  if (!traced_in_part(comparison.before) && !traced_in_part(comparison.after)) return;
+  // An abrupt end hides only the last moments. Another profiler may hide nearly all.
+  const bool blind =
+      any_run_has(comparison.before.side, kCuptiTaken) || any_run_has(comparison.after.side, kCuptiTaken);
+  std::erase_if(findings, [&](const model::Finding& finding) {
+    return !finding.voids_comparison() && (blind || std::ranges::count(kCausesFromAbsence, finding.cause) > 0);
+  });
+  for (model::Finding& finding : findings) {
+    if (finding.voids_comparison() || finding.evidence != model::Evidence::measured) continue;
+    finding.evidence = model::Evidence::suspected;
+    finding.details.emplace_back("A trace is incomplete. A run in which both sides are seen in full would settle it.");
+  }
+}
+
+}  // namespace cuwhy::explain
