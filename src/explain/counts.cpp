@@ -138,7 +138,8 @@ std::string stall_sentence(const model::Experiment& experiment, model::Swap swap
   const std::string place = top.in_callee ? "" : instruction_phrase(listing, top.offset);
   constexpr double kLeastSamples = 200, kLeastPart = 0.1;
   const bool ready = top.reason.ends_with("selected");  // it runs, or waits only for its turn
-  if (ready || place.empty() || total < kLeastSamples || top.samples < kLeastPart * total) return {};
+  const bool exited = top.reason == "drain";            // it is charged to whatever follows the exit
+  if (ready || exited || place.empty() || total < kLeastSamples || top.samples < kLeastPart * total) return {};
   return fmt::format("Warps wait most before {} ({}, {:.0f}% of the samples).", place, top.reason,
                      100 * top.samples / total);
 }

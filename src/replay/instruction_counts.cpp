@@ -71,6 +71,7 @@ void stop_profiler() {
 }
 
 void count_instructions(Stage& stage, const Swaps& swaps, const Put& put) {
+  attach_cupti();
   const char* chip = start_profiler();
   MetricFields fields;
   std::vector<CUpti_SassMetrics_Config> wanted;

@@ -248,7 +248,7 @@ Changes Stage::run(const Changes& replaced, const wire::Region* only) {
   }
   if (replaced.empty()) {
     if (!changes.empty()) mark_dirty(changes);
-    known_.insert(swap_);
+    known_[swap_] = !changes.empty();
     return changes;
   }
   // What only the replacement disturbed is put right now, so that timed launches do not keep restoring it.

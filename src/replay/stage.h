@@ -38,6 +38,8 @@ class Stage {
   Changes run(const Changes& replaced = {}, const wire::Region* only = nullptr);
   // Makes sure that restoring covers this swap's launch.
   void set_known(Swap swap);
+  // Of the swap that is set, which must be known.
+  bool changes_memory() const { return known_.at(swap_); }
 
  private:
   struct Code {
@@ -75,7 +77,7 @@ class Stage {
   std::string arguments_;
   std::set<std::pair<size_t, uint64_t>> dirty_;
   std::map<std::pair<size_t, uint64_t>, Backup> backups_;  // of runs of dirty chunks, by their first
-  std::set<Swap> known_;
+  std::map<Swap, bool> known_;                             // whether its launch changes memory
 };
 
 }  // namespace cuwhy::replay

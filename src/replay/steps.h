@@ -26,6 +26,8 @@ void count_instructions(Stage& stage, const Swaps& swaps, const Put& put);
 void read_counters(Stage& stage, const Swaps& swaps, const Put& put);
 void sample_stalls(Stage& stage, const Swaps& swaps, const Put& put);
 
+// Makes CUPTI take note of the context, which is older than its first use. Without that it patches no code.
+void attach_cupti();
 // Starts CUPTI's profiler, and gives the chip's name.
 const char* start_profiler();
 void stop_profiler();

@@ -36,7 +36,7 @@ void CUPTIAPI take_records(CUcontext /*context*/, uint32_t /*stream*/, uint8_t* 
 
 double time_last_of(Stage& stage, size_t launches) {
   for (size_t i = 0; i < launches; ++i) {
-    stage.restore();
+    if (stage.changes_memory()) stage.restore();  // which evicts the kernel's data from the cache
     stage.launch();
   }
   stage.wait(launches);
@@ -47,12 +47,21 @@ double time_last_of(Stage& stage, size_t launches) {
   return records.rbegin()->second;
 }
 
+void start_kernel_records() {
+  CUPTI(cuptiActivityRegisterCallbacks, lend_records, take_records);
+  CUPTI(cuptiActivityEnable, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+}
+
 }  // namespace
+
+void attach_cupti() {
+  start_kernel_records();
+  CUPTI(cuptiActivityDisable, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+}
 
 void time_swaps(Stage& stage, const Swaps& swaps, const Put& put) {
   for (const Swap swap : swaps) stage.set_known(swap);
-  CUPTI(cuptiActivityRegisterCallbacks, lend_records, take_records);
-  CUPTI(cuptiActivityEnable, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+  start_kernel_records();
   stage.unload_code();
   std::vector<std::vector<double>> times(swaps.size());
   const int64_t started = now_ns();

@@ -72,7 +72,14 @@ INSTANTIATE_TEST_SUITE_P(
                     ReplayedCase{"wave-tail", "launch.waves", {"data"}, "only matter together"},
                     ReplayedCase{"struct-was-innocent", "memory.placement", {"code", "data"}, "from cudaHostAlloc"},
                     ReplayedCase{"real-data-collides", "data.contention", {}, "1.10 -> 27.1"},
-                    ReplayedCase{"shuffled-gather", "data.locality", {}, "worst is LDG.E at app.cu:9"}),
+                    ReplayedCase{"shuffled-gather", "data.locality", {}, "worst is LDG.E at app.cu:9"},
+                    ReplayedCase{"lanes-take-turns", "code.divergence", {"data"}, "32.0 -> 16.1 of 32"},
+                    ReplayedCase{"unsorted-materials", "data.divergence", {}, "32.0 -> 16.1 of 32"},
+                    ReplayedCase{"header-before-payload", "data.alignment", {}, "128 -> 4 bytes"},
+                    ReplayedCase{"slow-to-converge", "data.other", {}, "30,146,560 -> 120,717,312"},
+                    ReplayedCase{"sums-by-warp", "code.global-access", {"data"}, "524,288 -> 270,336"},
+                    ReplayedCase{"skips-empty-cells", "code.instructions", {"data"}, "199,458,816 -> 50,151,424"},
+                    ReplayedCase{"four-at-a-time", "code.global-access", {"data"}, "needs its own launch shape"}),
     [](const auto& info) {
       std::string name = info.param.name;
       std::ranges::replace(name, '-', '_');
@@ -107,6 +114,14 @@ void expect_unproven(const model::Report& report, const std::string& reason) {
 void expect_unchecked(const model::Report& report, const std::string& reason) {
   EXPECT_EQ(report.work, model::Work::unchecked) << text_of(report);
   EXPECT_THAT(text_of(report), HasSubstr(reason));
+}
+
+TEST(Outputs, AWrongNeighbourAndNewNansAreFound) {
+  for (const auto& [name, text] : {std::pair{"wrong-neighbour", "by up to 48.0% as f32"}, {"new-nans", "58,350 NaN"}}) {
+    const model::Report report = checked_report(replayed(name));
+    expect_cause(report, "work.output-differs");
+    EXPECT_THAT(text_of(report), HasSubstr(text));
+  }
 }
 
 TEST(Swaps, ProveTheFactorWithoutCounters) {

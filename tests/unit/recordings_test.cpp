@@ -62,6 +62,9 @@ const std::vector<RealCase> kRealCases{
     {"indexed-array", slower, "code.local-memory", "0 -> 128 bytes"},
     {"graph-rebuilt", slower, "host.graph", "Building and launching graphs"},
     {"generated-in-double", slower, "code.precision", "bump"},
+    {"reloads-module", slower, "startup.module-load", "cuModuleLoadData: 1,000 calls"},
+    {"thrust-comparator", slower, "library.kernel-choice", "Thrust or CUB picks other kernels"},
+    {"cufft-prime", slower, "library.kernel-choice", "regular_bluestein_fft"},
 };
 
 class RealRecording : public testing::TestWithParam<RealCase> {};
