@@ -10,7 +10,8 @@ set_tests_properties(gpu.capture PROPERTIES SKIP_RETURN_CODE 77 RUN_SERIAL ON TI
 add_test(NAME gpu.survival COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/survival.py $<TARGET_FILE:cuwhy_cli>
                                    ${CMAKE_CURRENT_BINARY_DIR}/survival)
 set_tests_properties(gpu.survival PROPERTIES SKIP_RETURN_CODE 77 RUN_SERIAL ON TIMEOUT 600 LABELS gpu)
-add_test(NAME gpu.ranks COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/ranks.py $<TARGET_FILE:cuwhy_cli>)
+add_test(NAME gpu.ranks COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/ranks.py $<TARGET_FILE:cuwhy_cli>
+                                ${CMAKE_CURRENT_BINARY_DIR}/ranks.cuwhy)
 set_tests_properties(gpu.ranks PROPERTIES SKIP_RETURN_CODE 77 RUN_SERIAL ON TIMEOUT 600 LABELS gpu)
 add_test(NAME gpu.history COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/history.py $<TARGET_FILE:cuwhy_cli>
                                   ${CMAKE_CURRENT_BINARY_DIR}/history)

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Two torchrun processes on one GPU, of which the second becomes slower. Usage: ranks.py CUWHY"""
+"""Two torchrun processes on one GPU, of which the second becomes slower. Usage: ranks.py CUWHY RECORDING"""
 
 import importlib.util
 import json
@@ -39,7 +39,8 @@ def main():
         __file__,
     ]
     commands = [shlex.join([*torchrun, extra]) for extra in ("0", "60")]
-    done = subprocess.run([sys.argv[1], "run", "--max-runs", "1", "--json", "-", *commands], stdout=subprocess.PIPE)
+    run = [sys.argv[1], "run", "--max-runs", "1", "-o", sys.argv[2], "--json", "-", *commands]
+    done = subprocess.run(run, stdout=subprocess.PIPE, env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"})
     report = json.loads(done.stdout)
     print(json.dumps({key: report[key] for key in ("verdict", "ranks", "findings", "notes")}, indent=1))
     waiter = report["ranks"][0]
