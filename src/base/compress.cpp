@@ -36,9 +36,38 @@ std::string zstd_compress(std::string_view bytes) {
   return packed;
 }
 
-std::string zstd_decompress(std::string_view packed, uint64_t limit) {
+std::string zstd_compress_parts(std::span<const std::string> parts) {
+  size_t size = 0;
+  size_t bound = 0;
+  for (const std::string& part : parts) {
+    size += part.size();
+    bound += ZSTD_compressBound(part.size());
+  }
+  const std::unique_ptr<ZSTD_CCtx, size_t (*)(ZSTD_CCtx*)> context(ZSTD_createCCtx(), ZSTD_freeCCtx);
+  if (!context) throw std::bad_alloc();
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, 1);
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_minMatch, 7);  // shorter matches in noise are chance
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1);
+  ZSTD_CCtx_setPledgedSrcSize(context.get(), size);
+  std::string packed(bound, '\0');
+  ZSTD_outBuffer out{packed.data(), packed.size(), 0};
+  for (const std::string& part : parts) {
+    ZSTD_inBuffer in{part.data(), part.size(), 0};
+    const size_t left =
+        ZSTD_compressStream2(context.get(), &out, &in, &part == &parts.back() ? ZSTD_e_end : ZSTD_e_flush);
+    if (left != 0) throw std::runtime_error(ZSTD_isError(left) != 0 ? ZSTD_getErrorName(left) : "zstd lacks room");
+  }
+  return packed.substr(0, out.pos);
+}
+
+uint64_t zstd_stated_size(std::string_view packed) {
   const uint64_t size = ZSTD_getFrameContentSize(packed.data(), packed.size());
   if (size == ZSTD_CONTENTSIZE_ERROR || size == ZSTD_CONTENTSIZE_UNKNOWN) fail("a compressed block has no header");
+  return size;
+}
+
+std::string zstd_decompress(std::string_view packed, uint64_t limit) {
+  const uint64_t size = zstd_stated_size(packed);
   if (size > limit) fail_too_large(limit);
   std::string bytes(size, '\0');
   zstd_fill(packed, bytes);

@@ -9,6 +9,11 @@
 namespace cuwhy {
 
 std::string zstd_compress(std::string_view bytes);
+// One frame of all the parts, each with an entropy code of its own. It is quick both ways, and suits noisy numbers.
+std::string zstd_compress_parts(std::span<const std::string> parts);
+
+// What a frame says that it unpacks to. Throws Error if it does not say.
+uint64_t zstd_stated_size(std::string_view packed);
 
 // Each throws Error if the data is damaged or would unpack to more than `limit` bytes.
 std::string zstd_decompress(std::string_view packed, uint64_t limit);

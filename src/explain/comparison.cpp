@@ -2,14 +2,27 @@
 
 #include <fmt/core.h>
 
+#include "base/parallel.h"
 #include "explain/amounts.h"
 #include "model/names.h"
 
 namespace cuwhy::explain {
 
-Comparison::Comparison(const model::Recording& recording)
-    : before(recording.sides.at(kBefore)),
-      after(recording.sides.at(kAfter)),
+namespace {
+
+std::array<std::optional<SideView>, 2> views_of(const model::Recording& recording) {
+  std::array<std::optional<SideView>, 2> views;
+  parallel_for(views.size(), [&](size_t side) { views[side].emplace(recording.sides.at(side)); });
+  return views;
+}
+
+}  // namespace
+
+Comparison::Comparison(const model::Recording& recording) : Comparison(recording, views_of(recording)) {}
+
+Comparison::Comparison(const model::Recording& recording, std::array<std::optional<SideView>, 2> views)
+    : before(std::move(views[kBefore].value())),
+      after(std::move(views[kAfter].value())),
       groups(pair_kernels(before, after, recording)),
       host_code(host_code_change(before, after)),
       studies(recording.studies),

@@ -33,6 +33,9 @@ struct Comparison {
 
   // Whether the host now computes what this group's kernels did, or the other way round.
   bool moved_to_host(const KernelGroup& group) const;
+
+ private:
+  Comparison(const model::Recording& recording, std::array<std::optional<SideView>, 2> views);
 };
 
 constexpr std::string_view side_name(size_t side) { return side == kBefore ? "before" : "after"; }

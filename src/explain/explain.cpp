@@ -103,8 +103,9 @@ bool work_differs(const model::Recording& recording) {
   return check_work(Comparison(recording), recording.threshold).work == model::Work::different;
 }
 
-CodePairs changed_code(const model::Recording& recording) {
-  const Comparison comparison(recording);
+CodePairs changed_code(const model::Recording& recording) { return changed_code(Comparison(recording)); }
+
+CodePairs changed_code(const Comparison& comparison) {
   CodePairs pairs;
   for (const KernelGroup& group : comparison.groups) {
     // Where a library chose other kernels, their instructions explain nothing.
@@ -125,10 +126,9 @@ std::vector<model::KernelCode> costliest_code(const model::Side& side) {
   return code;
 }
 
-model::Report compare(const model::Recording& recording) {
+model::Report compare(const model::Recording& recording, const Comparison& comparison) {
   const model::Side& before = recording.sides.at(kBefore);
   const model::Side& after = recording.sides.at(kAfter);
-  const Comparison comparison(recording);
   const stats::Ratio ratio = span_ratio(before, after, recording.paired);
   WorkCheck work = check_work(comparison, recording.threshold);
   model::Report report{.verdict = verdict_of(stats::judge(ratio, recording.threshold)),

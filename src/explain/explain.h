@@ -7,8 +7,10 @@
 
 namespace cuwhy::explain {
 
-// The recording must have two sides.
-model::Report compare(const model::Recording& recording);
+struct Comparison;
+
+// `comparison` is that of `recording`, which has two sides. Making one walks all the events, so callers share it.
+model::Report compare(const model::Recording& recording, const Comparison& comparison);
 
 model::Overview overview(const model::Recording& recording);
 
@@ -20,6 +22,7 @@ bool work_differs(const model::Recording& recording);
 // of one side, its kernels, since it is not yet known which will change.
 using CodePairs = std::vector<std::pair<model::KernelCode, model::KernelCode>>;
 CodePairs changed_code(const model::Recording& recording);
+CodePairs changed_code(const Comparison& comparison);
 std::vector<model::KernelCode> costliest_code(const model::Side& side);
 
 // The launches to capture, those that matter most first. Each experiment has only its symbols, launches and times.

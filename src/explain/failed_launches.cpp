@@ -76,6 +76,10 @@ LaunchFailure describe_fault(const SideView& side, size_t first) {
 std::vector<LaunchFailure> launch_failures(const SideView& side) {
   if (side.detail == nullptr) return {};
   const model::Run& run = *side.detail;
+  if (std::ranges::all_of(run.sites, [](const model::Site& site) {
+        return site.result == 0 || !(is_launch(site) || model::is_fault(site.result));
+      }))
+    return {};
   struct Tally {
     double failed = 0, made = 0;
     const model::Site* site = nullptr;  // of the first failure
@@ -88,13 +92,14 @@ std::vector<LaunchFailure> launch_failures(const SideView& side) {
     by_site.push_back(is_launch(site) ? &tallies[site.kernel.empty() ? " " + site.api : site.kernel] : nullptr);
   }
   std::vector<LaunchFailure> failures;
-  for (size_t index = 0; index < run.calls.size(); ++index) {
-    const model::Site& site = run.sites[run.calls[index].site];
+  for (size_t next = 0; const model::Call& call : run.calls) {
+    const size_t index = next++;
+    const model::Site& site = run.sites[call.site];
     if (model::is_fault(site.result)) {
       if (failures.empty()) failures.push_back(describe_fault(side, index));
       continue;  // every later call repeats the code
     }
-    Tally* tally = by_site[run.calls[index].site];
+    Tally* tally = by_site[call.site];
     if (tally == nullptr) continue;
     ++tally->made;
     tally->recovered = site.result == 0;

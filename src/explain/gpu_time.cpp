@@ -1,7 +1,8 @@
 #include "explain/gpu_time.h"
 
-#include <queue>
+#include <tuple>
 
+#include "explain/under_way.h"
 #include "model/windows.h"
 
 namespace cuwhy::explain {
@@ -18,32 +19,33 @@ GpuCost& GpuCost::operator+=(const GpuCost& other) {
 // operation's share is the credit at its end less the credit at its start.
 std::vector<GpuCost> gpu_costs(const model::Run& run) {
   const model::Windows span(run.windows);
+  model::Windows::Cursor in_span(span);
   std::vector<GpuCost> costs(run.op_types.size());
   using Running = std::tuple<model::Ns, uint32_t, double>;  // end, type, credit at the start
-  std::priority_queue<Running, std::vector<Running>, std::greater<>> running;
+  UnderWay<Running> running;
   model::Ns now = 0;
   double credit = 0;
   const auto advance = [&](model::Ns until) {
     while (!running.empty()) {
-      const auto [end, type, at_start] = running.top();
+      const auto& [end, type, at_start] = running.first();
       const model::Ns next = std::min(end, until);
       credit += static_cast<double>(next - now) / running.size();
       now = next;
       if (end > until) break;
       costs[type].shared += credit - at_start;
-      running.pop();
+      running.end_first();
     }
     now = until;
   };
-  for (const model::Op& op : run.ops) {
-    const model::Ns start = span.covered_until(op.start);
-    const model::Ns end = span.covered_until(op.end);
-    if (start == end && !span.contains(op.start)) continue;
+  for (size_t index = 0; const model::Op& op : run.ops) {
+    const double count = run.repeats.empty() ? 1 : run.repeats[index++];
+    const model::Ns start = in_span.covered_until(op.start);
+    const model::Ns end = in_span.covered_until(op.end);
+    if (start == end && in_span.overlap(op.start, op.start + 1) == 0) continue;
     advance(start);
-    const double count = run.repeats.empty() ? 1 : run.repeats[&op - run.ops.data()];
     costs[op.type] +=
         {.count = count, .bytes = static_cast<double>(op.bytes), .time = static_cast<double>(end - start)};
-    running.emplace(end, op.type, credit);
+    running.begin(end, op.type, credit);
   }
   advance(span.total());
   return costs;

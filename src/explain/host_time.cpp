@@ -5,6 +5,8 @@
 #include <set>
 
 #include "base/text.h"
+#include "explain/starvation.h"
+#include "explain/under_way.h"
 #include "model/api.h"
 #include "model/windows.h"
 
@@ -39,73 +41,61 @@ std::optional<Doing> startup_work_of(const model::Run& run, uint32_t stack) {
   return found;
 }
 
-Windows phases_of(const model::Run& run, std::initializer_list<model::PhaseKind> kinds) {
-  std::vector<Window> found;
-  for (const model::Phase& phase : run.phases) {
-    if (std::ranges::count(kinds, phase.kind) > 0) found.push_back({phase.start, phase.end});
-  }
-  return Windows(std::move(found));
-}
-
-// An idle gap is charged to the thread whose call ends it: that is the thread that the GPU waits for.
-class IdleGaps {
- public:
-  IdleGaps(const model::Run& run, const Windows& span) {
-    std::vector<Window> ops;
-    ops.reserve(run.ops.size());
-    for (const model::Op& op : run.ops) ops.push_back({op.start, op.end});
-    all = span.without(Windows(std::move(ops)));
-
-    std::map<uint32_t, std::vector<Window>> starved;
-    std::vector<Window> waiting;
-    uint32_t thread = run.calls.empty() ? 0 : run.calls.back().thread;
-    for (const Window& gap : all.list()) {
-      const auto next = std::ranges::lower_bound(run.ops, gap.end, {}, &model::Op::start);
-      Ns submitted = gap.end;
-      if (next != run.ops.end() && next->call != kNone) {
-        thread = run.calls[next->call].thread;
-        submitted = std::clamp(run.calls[next->call].end, gap.start, gap.end);
-      }
-      starved[thread].push_back({gap.start, submitted});
-      waiting.push_back({submitted, gap.end});
+// What charging the calls needs to know beforehand.
+struct CallSurvey {
+  explicit CallSurvey(const model::Run& run) {
+    std::vector<HostCost> by_site(run.sites.size());
+    std::optional<uint32_t> latest;
+    for (const model::Call& call : run.calls) {
+      ++by_site[call.site].calls;
+      by_site[call.site].time += call.end - call.start;
+      if (std::exchange(latest, call.thread) != call.thread) threads.insert(call.thread);
     }
-    for (auto& [number, windows] : starved) by_thread[number] = Windows(std::move(windows));
-    queued = Windows(std::move(waiting));
+    std::map<std::string_view, HostCost> by_api;
+    for (size_t site = 0; site < by_site.size(); ++site) by_api[run.sites[site].api] += by_site[site];
+    for (const auto& [api, total] : by_api) mean_times[api] = total.time / std::max(total.calls, 1.0);
+
+    std::vector<uint8_t> is_copy(run.op_types.size());
+    for (size_t type = 0; type < is_copy.size(); ++type)
+      is_copy[type] = run.op_types[type].kind != model::OpKind::kernel;
+    if (std::ranges::count(is_copy, 1) == 0) return;
+    for (const model::Op& op : run.ops) {
+      if (op.call != kNone && is_copy[op.type] != 0) copies.emplace_back(op.call, op.type);
+    }
+    std::ranges::stable_sort(copies, {}, &std::pair<uint32_t, uint32_t>::first);
   }
 
-  Windows all, queued;
-  std::map<uint32_t, Windows> by_thread;
+  std::set<uint32_t> threads;
+  std::map<std::string_view, double> mean_times;      // by function
+  std::vector<std::pair<uint32_t, uint32_t>> copies;  // a call and the type of an operation that it issued, by call
 };
 
+// One sweep through time, which holds only the calls that are under way.
 class HostAccounting {
  public:
-  explicit HostAccounting(const model::Run& run) : run_(run), span_(run.windows), gaps_(run, span_) {}
+  explicit HostAccounting(const model::Run& run)
+      : run_(run),
+        span_(run.windows),
+        phases_(run),
+        outside_phases_(span_.without(phases_.all)),
+        survey_(run),
+        starvation_(run, span_, phases_, survey_.threads.size()),
+        plain_payers_(run.sites.size()) {}
 
   HostTime settle() {
-    result_.idle = gaps_.all.total() + run_.early_compile;
-    const auto queued = static_cast<double>(gaps_.queued.total());
-    result_.accounts[{Doing::queued}] = {.time = queued, .exposed = queued};
-    result_.accounts[{Doing::compile}] = {.time = 1.0 * run_.early_compile, .exposed = 1.0 * run_.early_compile};
-    // Phases lie inside calls, and name the cost better than the call does.
-    take_phases(phases_of(run_, {model::PhaseKind::tracing}), std::nullopt);
-    take_phases(phases_of(run_, {model::PhaseKind::compile, model::PhaseKind::compile_cache}), Doing::compile);
-    take_phases(phases_of(run_, {model::PhaseKind::module_load}), Doing::module_load);
     charge_calls();
+    starvation_.advance(INT64_MAX);
+    result_.idle = starvation_.idle + run_.early_compile;
+    result_.accounts[{Doing::queued}] = {.time = 1.0 * starvation_.queued, .exposed = 1.0 * starvation_.queued};
+    result_.accounts[{Doing::compile}] += {.time = 1.0 * (run_.early_compile + span_.within(phases_.compile).total()),
+                                           .exposed = 1.0 * (run_.early_compile + starvation_.in_compile)};
+    result_.accounts[{Doing::module_load}] +=
+        {.time = 1.0 * span_.within(phases_.module_load).total(), .exposed = 1.0 * starvation_.in_module_load};
     charge_code();
     return std::move(result_);
   }
 
  private:
-  void take_phases(const Windows& phases, std::optional<Doing> doing) {
-    HostCost cost{.time = static_cast<double>(span_.within(phases).total())};
-    span_ = span_.without(phases);
-    for (auto& [thread, starved] : gaps_.by_thread) {
-      cost.exposed += starved.within(phases).total();
-      starved = starved.without(phases);
-    }
-    if (doing) result_.accounts[{*doing}] += cost;
-  }
-
   // A copy's account is that of the operation that it issued, which is null for one between host buffers.
   static Account account_of(const model::Site& site, const model::OpType* op, double mean_time) {
     switch (model::kind_of_call(site.api)) {
@@ -125,6 +115,11 @@ class HostAccounting {
   struct Payer {
     HostCost *account = nullptr, *site = nullptr;
     bool is_code = false, waits = false, counts = false;
+
+    void add(double HostCost::* field, double amount) const {
+      account->*field += amount;
+      site->*field += amount;
+    }
   };
 
   Payer payer_of(uint32_t site_index, const model::OpType* op, double mean_time) {
@@ -139,70 +134,105 @@ class HostAccounting {
             .counts = model::kind_of_call(site.api) != model::CallKind::part_of_launch && site.result == 0};
   }
 
-  std::map<std::string_view, double> mean_call_times() const {
-    std::vector<HostCost> by_site(run_.sites.size());
-    for (const model::Call& call : run_.calls)
-      by_site[call.site] += {.calls = 1, .time = 1.0 * (call.end - call.start)};
-    std::map<std::string_view, HostCost> by_api;
-    for (size_t site = 0; site < by_site.size(); ++site) by_api[run_.sites[site].api] += by_site[site];
-    std::map<std::string_view, double> means;
-    for (const auto& [api, total] : by_api) means[api] = total.time / std::max(total.calls, 1.0);
-    return means;
+  // Calls must be asked for in order. Of several operations that one issued, the last counts.
+  const Payer& payer_of_call(size_t index, uint32_t site) {
+    uint32_t issued = kNone;
+    for (; next_copy_ < survey_.copies.size() && survey_.copies[next_copy_].first <= index; ++next_copy_) {
+      if (survey_.copies[next_copy_].first == index) issued = survey_.copies[next_copy_].second;
+    }
+    Payer& payer = issued == kNone ? plain_payers_[site] : copy_payers_[{site, issued}];
+    if (payer.account == nullptr) {
+      payer = payer_of(site, issued != kNone ? &run_.op_types[issued] : nullptr,
+                       survey_.mean_times.at(run_.sites[site].api));
+    }
+    return payer;
   }
 
+  struct OpenCall {
+    OpenCall(const model::Call& call, size_t number, const Payer* paid_by, const Ns* total, Ns before)
+        : end(call.end), index(number), payer(paid_by), starved(total), starved_before(before), thread(call.thread) {}
+
+    Ns end;
+    size_t index;
+    const Payer* payer;
+    const Ns* starved;  // its thread's total; null if the GPU never waits for that thread
+    Ns starved_before;
+    uint32_t thread;
+
+    bool operator>(const OpenCall& other) const { return end > other.end; }
+  };
+
+  // A wait that returned to an idle GPU.
+  struct Drain {
+    size_t index = 0;
+    const Payer* payer = nullptr;
+    Window idle;
+  };
+
   void charge_calls() {
-    std::vector<uint32_t> issued(run_.calls.size(), kNone);
-    for (const model::Op& op : run_.ops) {
-      if (op.call != kNone && run_.op_types[op.type].kind != model::OpKind::kernel) issued[op.call] = op.type;
-    }
-    const Windows whole_span(run_.windows);
-    const auto means = mean_call_times();
-    std::map<std::pair<uint32_t, uint32_t>, Payer> payers;
-    std::vector<Window> in_calls;
-    Ns drained_until = 0;
-    for (size_t index = 0; index < run_.calls.size(); ++index) {
-      const model::Call& call = run_.calls[index];
-      if (whole_span.overlap(call.start, call.end + 1) == 0) continue;
-      const auto [entry, added] = payers.try_emplace({call.site, issued[index]});
-      if (added) {
-        entry->second = payer_of(call.site, issued[index] != kNone ? &run_.op_types[issued[index]] : nullptr,
-                                 means.at(run_.sites[call.site].api));
-      }
-      const Payer& payer = entry->second;
-      ++result_.calls;
+    Windows::Cursor in_span(span_);
+    Windows::Cursor outside_phases(outside_phases_);
+    Ns charged_until = INT64_MIN;  // threads' calls overlap
+    size_t in_all = 0;
+    for (size_t next = 0; const model::Call& call : run_.calls) {
+      const size_t index = next++;
+      if (in_span.overlap(call.start, call.end + 1) == 0) continue;
+      const Payer& payer = payer_of_call(index, call.site);
+      ++in_all;
       if (payer.is_code) continue;
-      HostCost cost{.calls = payer.counts ? 1.0 : 0.0, .time = 1.0 * span_.overlap(call.start, call.end)};
-      if (const auto starved = gaps_.by_thread.find(call.thread); starved != gaps_.by_thread.end()) {
-        cost.exposed = starved->second.overlap(call.start, call.end);
-        exposed_in_calls_ += cost.exposed;
-        in_calls.push_back({call.start, call.end});
+      close_calls(call.start);
+      const Ns time = outside_phases.overlap(call.start, call.end);
+      payer.add(&HostCost::time, time);
+      if (payer.counts) payer.add(&HostCost::calls, 1);
+      if (payer.waits) payer.add(&HostCost::waits, 1);
+      const auto starved = starvation_.by_thread.find(call.thread);
+      if (starved == starvation_.by_thread.end()) {
+        open_calls_.begin(call, index, &payer, nullptr, 0);
+        continue;
       }
-      if (payer.waits) {
-        cost.waits = 1;
-        const auto& gaps = gaps_.all.list();
-        const auto gap = std::ranges::upper_bound(gaps, call.end, {}, &Window::end);
-        if (gap != gaps.end() && gap->start <= call.end && call.end >= drained_until) {
-          drained_until = gap->end;
-          cost.drained = gap->end - call.end;
-        }
-      }
-      *payer.account += cost;
-      *payer.site += cost;
+      starvation_.advance(call.start);
+      open_calls_.begin(call, index, &payer, &starved->second,
+                        starved->second + starvation_.in_open_gap(call.thread, call.start));
+      time_in_calls_ += charged_until <= call.start ? time : outside_phases.overlap(charged_until, call.end);
+      charged_until = std::max(charged_until, call.end);
     }
-    span_ = span_.without(Windows(std::move(in_calls)));
+    close_calls(INT64_MAX);
+    result_.calls = in_all;
+  }
+
+  void close_calls(Ns until) {
+    for (; !open_calls_.empty() && open_calls_.first().end <= until; open_calls_.end_first()) {
+      const OpenCall& call = open_calls_.first();
+      starvation_.advance(call.end);
+      if (call.starved != nullptr) {
+        const Ns exposed = *call.starved + starvation_.in_open_gap(call.thread, call.end) - call.starved_before;
+        call.payer->add(&HostCost::exposed, exposed);
+        exposed_in_calls_ += exposed;
+      }
+      if (!call.payer->waits) continue;
+      if (const auto idle_until = starvation_.idle_until(call.end))
+        drains_.push_back({call.index, call.payer, {call.end, *idle_until}});
+    }
+    if (!open_calls_.empty() || drains_.empty()) return;
+    std::ranges::sort(drains_, {}, &Drain::index);  // of the waits that end in one gap, the first to begin gets it
+    for (const Drain& drain : drains_) {
+      if (drain.idle.start < drained_until_) continue;
+      drained_until_ = drain.idle.end;
+      drain.payer->add(&HostCost::drained, drain.idle.end - drain.idle.start);
+    }
+    drains_.clear();
   }
 
   void charge_code() {
-    HostCost code{.time = 1.0 * span_.total(), .exposed = -exposed_in_calls_};
-    for (const auto& [thread, starved] : gaps_.by_thread) code.exposed += starved.total();
-    const Windows whole_span(run_.windows);
+    HostCost code{.time = 1.0 * (outside_phases_.total() - time_in_calls_), .exposed = -exposed_in_calls_};
+    for (const auto& [thread, starved] : starvation_.by_thread) code.exposed += starved;
     std::map<uint32_t, SampleCost> by_stack;
-    for (const model::Sample& sample : run_.samples) {
-      const auto starved = gaps_.by_thread.find(sample.thread);
-      if (starved == gaps_.by_thread.end() || !whole_span.contains(sample.time)) continue;
+    for (size_t index = 0; index < run_.samples.size(); ++index) {
+      const model::Sample& sample = run_.samples[index];
+      if (!starvation_.by_thread.contains(sample.thread) || !span_.contains(sample.time)) continue;
       SampleCost& cost = by_stack[sample.stack];
       cost.time += sample.weight;
-      if (starved->second.contains(sample.time)) cost.exposed += sample.weight;
+      if (starvation_.starving_samples[index]) cost.exposed += sample.weight;
       if (sample.blocked) cost.blocked += sample.weight;
     }
     for (const auto& [stack, cost] : by_stack) {
@@ -220,8 +250,18 @@ class HostAccounting {
   }
 
   const model::Run& run_;
-  Windows span_;  // shrinks as its time is charged
-  IdleGaps gaps_;
+  const Windows span_;
+  const HostPhases phases_;
+  const Windows outside_phases_;  // of the span
+  const CallSurvey survey_;
+  Starvation starvation_;
+
+  std::vector<Payer> plain_payers_;  // by site
+  std::map<std::pair<uint32_t, uint32_t>, Payer> copy_payers_;
+  size_t next_copy_ = 0;
+  UnderWay<OpenCall> open_calls_;
+  std::vector<Drain> drains_;
+  Ns drained_until_ = 0, time_in_calls_ = 0;
   double exposed_in_calls_ = 0;
   HostTime result_;
 };

@@ -76,7 +76,7 @@ void level_copies(const AllRuns& runs) {
       if (no_memory) type.source = type.target = model::Memory::unknown;
       if (!directed && crosses(type)) type.kind = model::OpKind::to_device;
     }
-    for (model::Op& op : profile->run.ops) op.bytes = no_bytes ? 0 : op.bytes;
+    for (model::Op& op : profile->run.ops.edit()) op.bytes = no_bytes ? 0 : op.bytes;
     profile->facts.directed_copies = directed;
     profile->facts.shows_paging = paging;
     if (!paging) profile->run.paging = {};

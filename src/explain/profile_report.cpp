@@ -162,7 +162,7 @@ void restore_rows(const Levelled& levelled, model::Report& report) {
 model::Report compare_profiles(const Levelled& levelled, const Focus& focus) {
   const model::Recording& recording = levelled.recording;
   const std::array facts{&*recording.sides[kBefore].profile, &*recording.sides[kAfter].profile};
-  model::Report report = compare(recording);
+  model::Report report = compare(recording, Comparison(recording));
   const auto ran = [&](size_t side) { return recording.sides[side].runs[0].span > 0; };
   const bool timed = levelled.timed && ran(kBefore) && ran(kAfter);
   for (const size_t side : {kBefore, kAfter}) {

@@ -12,10 +12,11 @@ void keep_steps(model::ProfileRun& profile, size_t steps) {
   model::Run& run = profile.run;
   const std::vector<model::Window>& marks = profile.facts.steps;
   const model::Ns cut = marks[std::min(steps, marks.size()) - 1].end;
-  std::erase_if(run.ops, [&](const model::Op& op) {
-    return (op.call != model::kNone ? run.calls[op.call].start : op.start) >= cut;
+  std::vector<model::Call>& calls = run.calls.edit();
+  std::erase_if(run.ops.edit(), [&](const model::Op& op) {
+    return (op.call != model::kNone ? calls[op.call].start : op.start) >= cut;
   });
-  std::erase_if(run.calls, [&](const model::Call& call) { return call.start >= cut; });  // the last ones: indexes hold
+  std::erase_if(calls, [&](const model::Call& call) { return call.start >= cut; });  // the last ones: indexes hold
   const model::Window whole = run.windows[0];
   model::Ns end = std::clamp(cut, whole.start, whole.end - 1);
   for (const model::Op& op : run.ops) end = std::max(end, op.end);

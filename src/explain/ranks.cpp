@@ -73,13 +73,21 @@ std::map<int32_t, double> waiting_times(const model::Run& run) {
 
 void keep_rank(model::Run& run, int32_t rank) {
   std::vector<uint32_t> new_index(run.calls.size(), model::kNone);
-  uint32_t kept = 0;
-  for (size_t i = 0; i < run.calls.size(); ++i) {
-    if (rank_at(run.thread_ranks, run.calls[i].thread) == rank) run.calls[new_index[i] = kept++] = run.calls[i];
+  model::Events<model::Call>::Packer calls;
+  for (size_t index = 0; const model::Call& call : run.calls) {
+    if (rank_at(run.thread_ranks, call.thread) == rank) {
+      new_index[index] = calls.size();
+      calls.add(call);
+    }
+    ++index;
   }
-  run.calls.resize(kept);
-  std::erase_if(run.ops, [&](const model::Op& op) { return rank_at(run.stream_ranks, op.stream) != rank; });
-  for (model::Op& op : run.ops) op.call = op.call != model::kNone ? new_index[op.call] : model::kNone;
+  model::Events<model::Op>::Packer ops;
+  for (model::Op op : run.ops) {
+    if (op.call != model::kNone) op.call = new_index[op.call];
+    if (rank_at(run.stream_ranks, op.stream) == rank) ops.add(op);
+  }
+  run.calls = calls.done();
+  run.ops = ops.done();
   std::erase_if(run.samples,
                 [&](const model::Sample& sample) { return rank_at(run.thread_ranks, sample.thread) != rank; });
 }

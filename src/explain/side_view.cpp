@@ -40,20 +40,39 @@ std::vector<KernelView*> kernels_by_type(Kernels& kernels, const model::Run& run
   return found;
 }
 
-void find_order(Kernels& kernels, const model::Run& run) {
-  const std::vector<KernelView*> by_type = kernels_by_type(kernels, run);
-  std::map<std::pair<KernelView*, KernelView*>, size_t> times_after;
-  std::map<KernelView*, size_t> most;
-  KernelView* previous = nullptr;
-  for (const model::Op& op : run.ops) {
-    KernelView* kernel = by_type[op.type];
-    if (kernel == nullptr || kernel == previous) continue;
-    if (const size_t count = ++times_after[{kernel, previous}]; count > most[kernel]) {
-      most[kernel] = count;
-      kernel->follows = previous != nullptr ? previous->name : "";
-    }
-    previous = kernel;
+// Counts which kernels run just before one kernel.
+class Forerunners {
+ public:
+  void add(const KernelView* previous) {
+    if (counts_.empty() || previous != latest_->first) latest_ = counts_.try_emplace(previous).first;
+    if (++latest_->second > most_) std::tie(usual_, most_) = *latest_;
   }
+  const KernelView* usual() const { return usual_; }
+
+ private:
+  std::map<const KernelView*, size_t> counts_;
+  std::map<const KernelView*, size_t>::iterator latest_;
+  const KernelView* usual_ = nullptr;
+  size_t most_ = 0;
+};
+
+void find_order_and_streams(SideView& view, const model::Run& run) {
+  const std::vector<KernelView*> by_type = kernels_by_type(view.kernels, run);
+  std::map<KernelView*, Forerunners> by_kernel;
+  std::vector<Forerunners*> forerunners;
+  forerunners.reserve(by_type.size());
+  for (KernelView* kernel : by_type) forerunners.push_back(&by_kernel[kernel]);
+  std::set<uint32_t> streams;
+  const KernelView* previous = nullptr;
+  for (const model::Op& op : run.ops) {
+    streams.insert(op.stream);
+    const KernelView* kernel = by_type[op.type];
+    if (kernel != nullptr && kernel != previous) forerunners[op.type]->add(std::exchange(previous, kernel));
+  }
+  for (const auto& [kernel, before] : by_kernel) {
+    if (before.usual() != nullptr) kernel->follows = before.usual()->name;
+  }
+  view.streams = streams.size();
 }
 
 void find_fault_times(Kernels& kernels, const model::Run& run) {
@@ -136,12 +155,7 @@ SideView::SideView(const model::Side& evidence)
     idle += static_cast<double>(run.span) / traced.size();
   }
   idle -= gpu.shared;
-  if (!traced.empty()) {
-    find_order(kernels, *traced[0]);
-    std::set<uint32_t> used;
-    for (const model::Op& op : traced[0]->ops) used.insert(op.stream);
-    streams = used.size();
-  }
+  if (!traced.empty()) find_order_and_streams(*this, *traced[0]);
   attach_code(kernels, side);
   find_libraries(*this);
   if (detail == nullptr) return;

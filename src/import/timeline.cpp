@@ -112,7 +112,7 @@ std::vector<int32_t> Timeline::link_calls() {
   std::ranges::sort(issuers);
   for (size_t i = 0; i < run.ops.size(); ++i) {
     const auto issuer = std::ranges::lower_bound(issuers, std::pair(op_correlations_[i], 0U));
-    if (issuer != issuers.end() && issuer->first == op_correlations_[i]) run.ops[i].call = issuer->second;
+    if (issuer != issuers.end() && issuer->first == op_correlations_[i]) run.ops.edit()[i].call = issuer->second;
   }
   return results;
 }
@@ -128,7 +128,7 @@ void Timeline::add_sites(const std::vector<int32_t>& results, const std::vector<
   std::map<std::tuple<uint32_t, uint32_t, int32_t, uint32_t>, uint32_t> sites;
   std::vector<model::RangeTotal*> totals;
   for (size_t i = 0; i < run.calls.size(); ++i) {
-    model::Call& call = run.calls[i];
+    model::Call& call = run.calls.edit()[i];
     const auto [site, added] = sites.try_emplace({call.site, stacks[i], results[i], launched[i]}, sites.size());
     if (added) {
       const std::string api = model::api_name(names_[call.site]);
@@ -180,7 +180,7 @@ model::ProfileRun Timeline::finish() {
   if (extent_.end - extent_.start > model::kLongestProfile) fail("its timestamps lie months apart");
   add_types();
   const std::vector<int32_t> results = link_calls();
-  std::ranges::stable_sort(run.ops, {}, &model::Op::start);
+  std::ranges::stable_sort(run.ops.edit(), {}, &model::Op::start);
   std::ranges::sort(run.phases, {}, &model::Phase::start);
   std::ranges::sort(facts.steps, {}, &model::Window::start);
   model::set_span(find_span(), run);

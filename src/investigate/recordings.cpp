@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "explain/comparison.h"
 #include "explain/explain.h"
 #include "investigate/disassembly.h"
 #include "investigate/exhibits.h"
@@ -25,14 +26,15 @@ void add_occupancy(model::Recording& recording) {
 
 model::Report explain_recording(model::Recording& recording, const explain::Focus& focus) {
   add_occupancy(recording);
+  const explain::Comparison comparison(recording);
   const bool has_code = !recording.sides[0].listings.empty() && !recording.sides[1].listings.empty();
-  for (const auto& [first, second] : has_code ? explain::changed_code(recording) : explain::CodePairs()) {
+  for (const auto& [first, second] : has_code ? explain::changed_code(comparison) : explain::CodePairs()) {
     const model::Listing* before = find_listing(recording.sides[0].listings, first.identity);
     const model::Listing* after = find_listing(recording.sides[1].listings, second.identity);
     if (before != nullptr && after != nullptr)
       recording.studies[{first.identity, second.identity}] = study_code(*before, *after, focus.sass);
   }
-  model::Report report = explain::compare(recording);
+  model::Report report = explain::compare(recording, comparison);
   std::erase_if(report.kernels, [&](const model::KernelRow& row) {
     const auto wanted = [&](const auto& kernel) { return kernel && focus.wants(kernel->name, kernel->symbol); };
     return !wanted(row.before) && !wanted(row.after);

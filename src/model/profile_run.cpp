@@ -22,7 +22,7 @@ std::vector<OpTotal> op_totals(const Run& run) {
 
 void lay_end_to_end(const std::vector<OpTotal>& totals, Run& run) {
   forget_host(run);
-  run.ops.clear();
+  run.ops = {};
   run.repeats.clear();
   Ns now = 0;
   for (const OpTotal& total : totals) {
@@ -42,7 +42,7 @@ void forget_host(Run& run) {
   run.samples = {};
   run.phases = {};
   Ns end = 0;
-  for (Op& op : run.ops) {
+  for (Op& op : run.ops.edit()) {
     op.call = kNone;
     end = std::max(end, op.end);
   }

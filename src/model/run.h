@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "model/events.h"
 #include "model/machine.h"
 
 namespace cuwhy::model {
@@ -162,7 +163,7 @@ struct Run {
   std::vector<Library> libraries;
 
   std::vector<OpType> op_types;
-  std::vector<Op> ops;               // by start
+  Events<Op> ops;                    // by start
   std::vector<uint32_t> unfinished;  // the types of operations that never ended, in the order of their launch
   std::vector<double> repeats;       // in another profiler's summary: how many operations each of `ops` adds up
   std::vector<Phase> phases;         // by start
@@ -170,7 +171,7 @@ struct Run {
   std::vector<Frame> frames;
   std::vector<Stack> stacks;
   std::vector<Site> sites;
-  std::vector<Call> calls;      // by start
+  Events<Call> calls;           // by start
   std::vector<Sample> samples;  // by time
   std::vector<Allocations> allocations;
   Paging paging;

@@ -154,12 +154,18 @@ class LaneMaker {
     std::set<std::pair<model::Ns, size_t>> busy;  // until when, and which
     for (Slice slice : slices) {
       slice = {slice.start - zero_, std::max(slice.end, slice.start) - zero_, slice.label, slice.source};
+      if (result_.lanes.size() == first + 1 && result_.lanes[first].slices.back().end <= slice.start) {
+        result_.lanes[first].slices.push_back(slice);  // the usual case: nothing has overlapped yet
+        continue;
+      }
+      if (result_.lanes.size() == first + 1) busy = {{result_.lanes[first].slices.back().end, first}};
       for (; !busy.empty() && busy.begin()->first <= slice.start; busy.erase(busy.begin()))
         free.insert(busy.begin()->second);
       if (free.empty()) {
         const size_t depth = result_.lanes.size() - first;
         free.insert(result_.lanes.size());
         result_.lanes.push_back({depth == 0 ? name : fmt::format("{} ({})", name, depth + 1), on_gpu});
+        if (depth == 0) result_.lanes.back().slices.reserve(slices.size());
       }
       const size_t lane = free.extract(free.begin()).value();
       result_.lanes[lane].slices.push_back(slice);

@@ -128,18 +128,20 @@ void add_slices(TraceWriter& writer, uint64_t process, const model::Run& run, co
         writer.event(std::string(name_of(label.kind)), label.title, {{"name", label.name}, {"detail", label.detail}}));
   }
   std::vector<uint32_t> first_op(run.calls.size(), model::kNone);
-  for (size_t i = run.ops.size(); i-- > 0;) {
-    if (run.ops[i].call != model::kNone) first_op[run.ops[i].call] = i;
+  for (uint32_t index = 0; const model::Op& op : run.ops) {
+    if (op.call != model::kNone && first_op[op.call] == model::kNone) first_op[op.call] = index;
+    ++index;
   }
+  model::Events<model::Op>::Reader ops(run.ops);
   for (const Lane& lane : all.lanes) {
     const uint64_t track = writer.track(process, lane.name);
     for (const Slice& slice : lane.slices) {
       Proto event = events[slice.label];
-      const model::Op* op = lane.on_gpu ? &run.ops[slice.source] : nullptr;
-      if (op != nullptr && op->bytes > 0)
+      const auto op = lane.on_gpu ? std::optional(ops[slice.source]) : std::nullopt;
+      if (op && op->bytes > 0)
         event.message(kEventArgument, writer.argument("bytes").number(kArgumentNumber, op->bytes));
-      const uint32_t call = op != nullptr ? op->call : slice.source;
-      if (call != model::kNone && (op != nullptr ? first_op[call] == slice.source : first_op[call] != model::kNone))
+      const uint32_t call = op ? op->call : slice.source;
+      if (call != model::kNone && (op ? first_op[call] == slice.source : first_op[call] != model::kNone))
         event.fixed64(kEventFlow, process << 32 | call);
       writer.slice(track, {slice.start, slice.end}, std::move(event));
     }

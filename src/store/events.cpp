@@ -1,96 +1,14 @@
 #include "store/events.h"
 
-#include <algorithm>
-#include <span>
+#include <map>
 #include <tuple>
 
-#include "base/bytes.h"
-#include "base/compress.h"
+#include "base/text.h"
+#include "store/events_v1.h"
+#include "store/limits.h"
 
 namespace cuwhy::store {
 namespace {
-
-constexpr size_t kEventsInABlock = 1 << 18;
-constexpr uint64_t kMostBlockBytes = kEventsInABlock * 64;
-constexpr size_t kMostEventsOfAKind = 400'000'000;
-
-// A field is stored less its base: nothing, the same field of the event before, or this event's start.
-enum class Base { zero, previous, start };
-
-template <class Visit>
-void fields_of(const model::Op* /*tag*/, Visit visit) {
-  visit(&model::Op::start, Base::previous);
-  visit(&model::Op::end, Base::start);
-  visit(&model::Op::bytes, Base::zero);
-  visit(&model::Op::type, Base::zero);
-  visit(&model::Op::stream, Base::zero);
-  visit(&model::Op::call, Base::previous);
-}
-
-template <class Visit>
-void fields_of(const model::Call* /*tag*/, Visit visit) {
-  visit(&model::Call::start, Base::previous);
-  visit(&model::Call::end, Base::start);
-  visit(&model::Call::site, Base::zero);
-  visit(&model::Call::thread, Base::zero);
-}
-
-template <class Visit>
-void fields_of(const model::Sample* /*tag*/, Visit visit) {
-  visit(&model::Sample::time, Base::previous);
-  visit(&model::Sample::weight, Base::zero);
-  visit(&model::Sample::thread, Base::zero);
-  visit(&model::Sample::stack, Base::zero);
-  visit(&model::Sample::blocked, Base::zero);
-}
-
-template <class Visit>
-void fields_of(const model::Phase* /*tag*/, Visit visit) {
-  visit(&model::Phase::start, Base::previous);
-  visit(&model::Phase::end, Base::start);
-  visit(&model::Phase::kind, Base::zero);
-}
-
-template <class Event, class Field>
-uint64_t base_of(std::span<Event> events, size_t index, Field field, Base base) {
-  if constexpr (requires { events[index].start; }) {
-    if (base == Base::start) return events[index].start;
-  }
-  return base == Base::previous && index > 0 ? static_cast<uint64_t>(events[index - 1].*field) : 0;
-}
-
-template <class Event>
-std::string pack_block(std::span<const Event> events) {
-  std::string bytes;
-  append_varint(bytes, events.size());
-  fields_of(events.data(), [&](auto field, Base base) {
-    for (size_t i = 0; i < events.size(); ++i) {
-      const uint64_t step = static_cast<uint64_t>(events[i].*field) - base_of(events, i, field, base);
-      append_varint(bytes, step << 1 ^ (0 - (step >> 63)));  // the sign goes to the lowest bit
-    }
-  });
-  return zstd_compress(bytes);
-}
-
-template <class Event>
-void unpack_block(std::string_view block, std::vector<Event>& all) {
-  const std::string bytes = zstd_decompress(block, kMostBlockBytes);
-  ByteReader reader(bytes);
-  const uint64_t count = reader.varint();
-  if (count > std::min(kEventsInABlock, reader.left())) fail("a block of events has a wrong count");
-  if (all.size() + count > kMostEventsOfAKind)
-    fail("a run is past the limit of {} events of a kind", kMostEventsOfAKind);
-  all.resize(all.size() + count);
-  const std::span<Event> events = std::span(all).last(count);
-  fields_of(events.data(), [&](auto field, Base base) {
-    for (size_t i = 0; i < events.size(); ++i) {
-      const uint64_t folded = reader.varint();
-      auto& value = events[i].*field;
-      value = static_cast<std::remove_reference_t<decltype(value)>>(base_of(events, i, field, base) +
-                                                                    (folded >> 1 ^ (0 - (folded & 1))));
-    }
-  });
-}
 
 template <class RunType, class Visit>
 void kinds_of_events(RunType& run, Visit visit) {
@@ -100,20 +18,129 @@ void kinds_of_events(RunType& run, Visit visit) {
   visit("phases", run.phases);
 }
 
+template <class Event>
+model::Events<Event> as_packed(const model::Events<Event>& events) {
+  return events.packed();
+}
+
+template <class Event>
+model::Events<Event> as_packed(const std::vector<Event>& events) {
+  typename model::Events<Event>::Packer packer;
+  for (const Event& event : events) packer.add(event);
+  return packer.done();
+}
+
+template <class Event>
+void assign_events(model::Events<Event> from, model::Events<Event>& to) {
+  to = std::move(from);
+}
+
+template <class Event>
+void assign_events(model::Events<Event> from, std::vector<Event>& to) {
+  to = std::move(from.edit());
+}
+
+// Gathers the events of one kind in one run.
+template <class List>
+class EventGatherer {
+ public:
+  using Event = typename List::value_type;
+
+  void add(const EventBlock& block, int version) {
+    if (version == 1) {
+      for (const Event& event : unpack_v1_block<Event>(block.bytes)) packer_.add(event);
+      return;
+    }
+    if (size_ % model::kEventsInABlock != 0 || block.count == 0 || block.count > model::kEventsInABlock)
+      fail("a block of events has a wrong count");
+    blocks_.emplace_back(block.bytes);
+    size_ += block.count;
+  }
+
+  void hand_to(List& list) {
+    assign_events(size_ > 0 ? model::Events<Event>::of_blocks(std::move(blocks_), size_) : packer_.done(), list);
+  }
+
+ private:
+  typename model::Events<Event>::Packer packer_;
+  std::vector<std::string> blocks_;
+  size_t size_ = 0;
+};
+
+// The blocks of one list stand together, so only one list is open at a time.
+class EventAdder {
+ public:
+  explicit EventAdder(int version) : version_(version) {}
+
+  template <class List>
+  void add(const EventBlock& block, List& list) {
+    if (&list != open_) {
+      close();
+      if (!list.empty()) fail("its blocks of events are out of order");
+      const auto gatherer = std::make_shared<EventGatherer<List>>();
+      open_ = &list;
+      add_ = [gatherer, this](const EventBlock& next) { gatherer->add(next, version_); };
+      close_ = [gatherer, &list] { gatherer->hand_to(list); };
+    }
+    add_(block);
+  }
+
+  void close() {
+    if (close_) std::exchange(close_, nullptr)();
+  }
+
+ private:
+  int version_;
+  const void* open_ = nullptr;
+  std::function<void(const EventBlock&)> add_;
+  std::function<void()> close_;
+};
+
 }  // namespace
 
-void pack_events(const model::Run& run, const std::function<void(std::string_view, const std::string&)>& emit) {
-  kinds_of_events(run, [&](std::string_view kind, const auto& events) {
-    for (size_t at = 0; at < events.size(); at += kEventsInABlock) {
-      emit(kind, pack_block(std::span(events).subspan(at, std::min(kEventsInABlock, events.size() - at))));
+BlockSource blocks_of(const model::Recording& recording) {
+  return [&recording](const std::function<void(const EventBlock&)>& visit) {
+    for (size_t side = 0; side < recording.sides.size(); ++side) {
+      for (size_t run = 0; run < recording.sides[side].runs.size(); ++run) {
+        kinds_of_events(recording.sides[side].runs[run], [&](std::string_view kind, const auto& list) {
+          const auto events = as_packed(list);
+          for (size_t left = events.size(); const std::string& bytes : events.blocks()) {
+            const size_t count = std::min(left, model::kEventsInABlock);
+            visit({side, run, kind, count, bytes});
+            left -= count;
+          }
+        });
+      }
     }
+  };
+}
+
+void check_event_limits(const BlockSource& blocks) {
+  std::map<std::tuple<uint64_t, uint64_t, std::string>, uint64_t> by_list;
+  uint64_t all = 0;
+  uint64_t loose = 0;
+  blocks([&](const EventBlock& block) {
+    const auto count_in = [&](uint64_t& total, uint64_t most, std::string_view what) {
+      if (block.count > most - total) throw PastLimit(fmt::format("{} {}", with_commas(most), what));
+      total += block.count;
+    };
+    count_in(by_list[{block.side, block.run, std::string(block.kind)}], kMostEventsOfAKind,
+             "events of one kind in one run");
+    count_in(all, kMostEvents, "events");
+    if (block.kind == "samples" || block.kind == "phases") count_in(loose, kMostLooseEvents, "samples and phases");
   });
 }
 
-void unpack_events(std::string_view kind, std::string_view block, model::Run& run) {
-  kinds_of_events(run, [&](std::string_view name, auto& events) {
-    if (name == kind) unpack_block(block, events);
+void add_events(const BlockSource& blocks, int version, model::Recording& recording) {
+  EventAdder adder(version);
+  blocks([&](const EventBlock& block) {
+    if (block.side >= recording.sides.size() || block.run >= recording.sides[block.side].runs.size())
+      fail("it has events of no run");
+    kinds_of_events(recording.sides[block.side].runs[block.run], [&](std::string_view kind, auto& list) {
+      if (kind == block.kind) adder.add(block, list);
+    });
   });
+  adder.close();
 }
 
 }  // namespace cuwhy::store

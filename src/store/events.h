@@ -1,19 +1,31 @@
-// A run's events as compact blocks. Each field is a column of variable-length numbers, and times are differences,
-// so that the compressor sees the program's loops.
+// A run's events as the blocks of a recording's `events` table.
 #pragma once
 
 #include <functional>
-#include <string>
 #include <string_view>
 
-#include "model/run.h"
+#include "model/recording.h"
 
 namespace cuwhy::store {
 
-// Calls emit(kind, block) for each block, in the order in which they must be unpacked.
-void pack_events(const model::Run& run, const std::function<void(std::string_view, const std::string&)>& emit);
+struct EventBlock {
+  uint64_t side = 0, run = 0;
+  std::string_view kind;
+  uint64_t count = 0;
+  std::string_view bytes;
+};
 
-// Appends a block's events to `run`. Kinds that this version does not know are passed over.
-void unpack_events(std::string_view kind, std::string_view block, model::Run& run);
+// Calls visit(block) for each block of a recording, in order. It may be called more than once.
+using BlockSource = std::function<void(const std::function<void(const EventBlock&)>& visit)>;
+
+// The blocks of `recording`, which must outlive the result.
+BlockSource blocks_of(const model::Recording& recording);
+
+// Throws PastLimit if there are more events than a recording may hold. It unpacks none.
+void check_event_limits(const BlockSource& blocks);
+
+// Gives the runs their events. Operations and calls stay packed, so damage in them shows only in validate(). Kinds
+// that this version does not know are passed over.
+void add_events(const BlockSource& blocks, int version, model::Recording& recording);
 
 }  // namespace cuwhy::store

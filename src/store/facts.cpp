@@ -3,19 +3,19 @@
 #include <nlohmann/json.hpp>
 
 #include "base/compress.h"
-#include "base/error.h"
 #include "base/text.h"
+#include "store/fact_reader.h"
 
-// The library's macro that allows missing fields came only in 3.11, and copies a default for each.
 #define CUWHY_WRITE_FIELD(field) json[#field] = value.field;
 #define CUWHY_READ_FIELD(field) \
-  if (const auto found = json.find(#field); found != json.end()) found->get_to(value.field);
-#define CUWHY_FIELDS(Type, ...)                                                   \
-  void to_json(nlohmann::json& json, const Type& value) {                         \
-    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(CUWHY_WRITE_FIELD, __VA_ARGS__))     \
-  }                                                                               \
-  void from_json(const nlohmann::json& json, std::type_identity_t<Type>& value) { \
-    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(CUWHY_READ_FIELD, __VA_ARGS__))      \
+  if (key == #field) return reader.read(element, value.field);
+#define CUWHY_FIELDS(Type, ...)                                                                    \
+  void to_json(nlohmann::json& json, const Type& value) {                                          \
+    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(CUWHY_WRITE_FIELD, __VA_ARGS__))                      \
+  }                                                                                                \
+  void read_field(store::FactReader& reader, std::string_view key, simdjson::dom::element element, \
+                  std::type_identity_t<Type>& value) {                                             \
+    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(CUWHY_READ_FIELD, __VA_ARGS__))                       \
   }
 
 // Enumerations are stored as numbers: append to them, and never reorder them.
@@ -70,20 +70,25 @@ CUWHY_FIELDS(Recording, sides, paired, range, threshold, bound, pairs, experimen
 namespace cuwhy::store {
 namespace {
 
-constexpr uint64_t kMostFactBytes = 1 << 30;
+std::string json_text(const nlohmann::json& json) {
+  return json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+void check_fact_size(uint64_t bytes) {
+  if (bytes > kMostFactBytes) throw PastLimit(byte_size(kMostFactBytes) + " of facts");
+}
 
 }  // namespace
 
 std::string pack_facts(const model::Recording& recording) {
-  return zstd_compress(nlohmann::json(recording).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
+  const std::string text = json_text(recording);
+  check_fact_size(text.size());
+  return zstd_compress(text);
 }
 
 model::Recording unpack_facts(std::string_view packed) {
-  try {
-    return nlohmann::json::parse(zstd_decompress(packed, kMostFactBytes)).get<model::Recording>();
-  } catch (const nlohmann::json::exception& error) {
-    fail("{}", error.what());
-  }
+  check_fact_size(zstd_stated_size(packed));
+  return FactReader::parse<model::Recording>(zstd_decompress(packed, kMostFactBytes));
 }
 
 ReplayProgress add_replay_results(std::string_view lines, model::Experiment& experiment) {
@@ -97,7 +102,7 @@ ReplayProgress add_replay_results(std::string_view lines, model::Experiment& exp
     progress.ended += line.contains("end") ? 1 : 0;
     progress.failure = line.value("failure", "");
   }
-  experiment = all.get<model::Experiment>();
+  experiment = FactReader::parse<model::Experiment>(json_text(all));
   return progress;
 }
 

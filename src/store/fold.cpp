@@ -22,22 +22,34 @@ std::vector<fs::path> logs_in(const fs::path& folder) {
   return logs;
 }
 
-void put_in_order(model::Run& run) {
-  std::vector<uint32_t> order(run.calls.size());
+// Packs loose events in the order of their starts. If that changes their order, it returns each one's new number.
+template <class Event>
+std::vector<uint32_t> pack_in_order(model::Events<Event>& events) {
+  const std::vector<Event>& loose = events.edit();
+  if (std::ranges::is_sorted(loose, {}, &Event::start)) {
+    events = events.packed();
+    return {};
+  }
+  std::vector<uint32_t> order(loose.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [&](uint32_t call) { return run.calls[call].start; });
-  std::vector<model::Call> calls;
+  std::ranges::stable_sort(order, {}, [&](uint32_t index) { return loose[index].start; });
   std::vector<uint32_t> new_index(order.size());
-  calls.reserve(order.size());
-  for (const uint32_t call : order) {
-    new_index[call] = static_cast<uint32_t>(calls.size());
-    calls.push_back(run.calls[call]);
+  typename model::Events<Event>::Packer packer;
+  for (const uint32_t index : order) {
+    new_index[index] = packer.size();
+    packer.add(loose[index]);
   }
-  run.calls = std::move(calls);
-  for (model::Op& op : run.ops) {
-    if (op.call != model::kNone) op.call = new_index[op.call];
+  events = packer.done();
+  return new_index;
+}
+
+void put_in_order(model::Run& run) {
+  if (const std::vector<uint32_t> new_index = pack_in_order(run.calls); !new_index.empty()) {
+    for (model::Op& op : run.ops.edit()) {
+      if (op.call != model::kNone) op.call = new_index[op.call];
+    }
   }
-  std::ranges::stable_sort(run.ops, {}, &model::Op::start);
+  pack_in_order(run.ops);
   std::ranges::stable_sort(run.phases, {}, &model::Phase::start);
   std::ranges::stable_sort(run.samples, {}, &model::Sample::time);
 }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/bytes.h"
+#include "base/files.h"
 #include "wire/log.h"
 
 namespace cuwhy::store {
@@ -17,8 +18,10 @@ std::vector<T> numbers_in(std::string_view tail) {
 
 // Calls visit(record, tail) for each record of the listed types. It stops quietly where the log is cut short.
 template <class... Records, class Visitor>
-void read_log(std::string_view bytes, Visitor&& visit) {
-  ByteReader reader(bytes);
+void read_log(const MappedFile& file, Visitor&& visit) {
+  constexpr size_t kReleasedAtOnce = 16 << 20;  // a log may take gigabytes
+  std::string_view held = file.bytes();
+  ByteReader reader(held);
   if (reader.left() < sizeof(wire::FileHeader)) return;
   const auto header = reader.read<wire::FileHeader>();
   if (header.magic != wire::kLogMagic) fail("it is not an event log");
@@ -27,6 +30,10 @@ void read_log(std::string_view bytes, Visitor&& visit) {
          header.version, wire::kLogVersion);
   }
   while (reader.left() >= sizeof(wire::RecordHeader)) {
+    if (held.size() - reader.left() >= kReleasedAtOnce) {
+      file.release(held.substr(0, kReleasedAtOnce));
+      held.remove_prefix(kReleasedAtOnce);
+    }
     const auto next = reader.read<wire::RecordHeader>();
     if (next.size > reader.left()) return;
     const std::string_view body = reader.take(next.size);

@@ -34,19 +34,20 @@ std::string uuid_text(const std::array<uint8_t, 16>& id) {
                      hex.substr(20));
 }
 
-// Reads a log three times: definitions, then host events, then the GPU's, each of which refers to those before.
+// After a survey, reads a log three times: definitions, then host events, then the GPU's, each of which refers to those
+// before.
 class ProcessFolder {
  public:
   explicit ProcessFolder(RunBuilder& builder) : builder_(builder), run_(builder.run) {}
 
-  void fold(std::string_view bytes) {
+  void fold(const MappedFile& file) {
     const auto visit = [this](const auto& record, std::string_view tail) { add(record, tail); };
-    read_log<wire::Member>(bytes, visit);
+    survey(file);
     read_log<wire::Mark, wire::Problem, wire::Text, wire::Setting, wire::Device, wire::Module, wire::NativeStack,
-             wire::StackImage, wire::PythonFrame, wire::PythonStack, wire::Lost>(bytes, visit);
-    read_log<wire::Call, wire::Sample, wire::Range, wire::Interval>(bytes, visit);
-    std::ranges::sort(correlations_);
-    read_log<wire::Kernel, wire::Copy, wire::Allocation, wire::Paging>(bytes, visit);
+             wire::StackImage, wire::PythonFrame, wire::PythonStack, wire::Lost>(file, visit);
+    read_log<wire::Call, wire::Sample, wire::Range, wire::Interval>(file, visit);
+    if (!std::ranges::is_sorted(correlations_)) std::ranges::sort(correlations_);
+    read_log<wire::Kernel, wire::Copy, wire::Allocation, wire::Paging>(file, visit);
 
     std::ranges::sort(unfinished_);
     for (const auto& [correlation, type] : unfinished_) run_.unfinished.push_back(type);
@@ -62,6 +63,26 @@ class ProcessFolder {
   }
 
  private:
+  // Finds the clock, which all times need, and makes room for the events, so that they are not copied as they grow.
+  void survey(const MappedFile& file) {
+    size_t calls = 0;
+    size_t ops = 0;
+    read_log<wire::Member, wire::Call, wire::Kernel, wire::Copy>(
+        file, [&]<class Record>(const Record& record, std::string_view tail) {
+          if constexpr (std::is_same_v<Record, wire::Member>) {
+            add(record, tail);
+          } else {
+            ++(std::is_same_v<Record, wire::Call> ? calls : ops);
+          }
+        });
+    const auto make_room = [](auto& list, size_t more) {
+      if (list.size() + more > list.capacity()) list.reserve(std::max(list.size() + more, 2 * list.size()));
+    };
+    make_room(run_.calls.edit(), calls);
+    make_room(correlations_, calls);
+    make_room(run_.ops.edit(), ops);
+  }
+
   Ns time(int64_t logged) const { return logged + clock_shift_ - builder_.request.started; }
 
   void add_to_rank(const model::Rank& process) {
@@ -213,7 +234,7 @@ class ProcessFolder {
   template <class Record, class Describe>
   void add_op(const Record& record, Record common, uint64_t bytes, Describe describe) {
     common.start = common.end = common.correlation = common.stream = 0;
-    const auto [type, added] = op_types_.try_emplace(std::string(reinterpret_cast<char*>(&common), sizeof common));
+    const auto [type, added] = op_types_.try_emplace(op_key_.assign(reinterpret_cast<char*>(&common), sizeof common));
     if (added) {
       model::OpType described = describe();
       described.in_graph = record.in_graph != 0;
@@ -283,6 +304,7 @@ class ProcessFolder {
   std::map<std::pair<uint32_t, uint32_t>, uint32_t> streams_, sampled_stacks_;
   std::map<std::tuple<uint32_t, uint32_t, uint32_t, uint32_t, int32_t, int32_t, uint64_t>, uint32_t> sites_;
   std::unordered_map<std::string, uint32_t> op_types_;
+  std::string op_key_;  // kept, so that a look-up allocates nothing
   std::map<std::pair<model::Memory, uint32_t>, size_t> allocations_;
   std::vector<std::pair<uint32_t, uint32_t>> correlations_, unfinished_;
 };
@@ -292,7 +314,7 @@ class ProcessFolder {
 void fold_process_log(const fs::path& path, RunBuilder& builder) {
   const MappedFile file(path);
   try {
-    ProcessFolder(builder).fold(file.bytes());
+    ProcessFolder(builder).fold(file);
   } catch (const Error& error) {
     fail("cannot read the probe's log {}: {}", path.string(), error.what());
   }

@@ -9,7 +9,7 @@
 
 namespace cuwhy::store {
 
-constexpr int kRecordingVersion = 1;
+constexpr int kRecordingVersion = 2;
 
 bool is_recording(std::string_view bytes);
 

@@ -3,12 +3,13 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/parallel.h"
 
 namespace cuwhy::store {
 namespace {
 
-// Four months: sums over any number of events that fit in memory are taken as doubles, and differences cannot overflow.
-constexpr model::Ns kLongestRun = 10'000'000'000'000'000;
+// Four months, and for all the events of a list thirty years: no sum or difference overflows.
+constexpr model::Ns kLongestRun = 10'000'000'000'000'000, kLongestSum = 100 * kLongestRun;
 
 bool is_time(model::Ns time) { return time >= -kLongestRun && time <= kLongestRun; }
 bool is_length(model::Ns time) { return time >= 0 && time <= kLongestRun; }
@@ -44,9 +45,6 @@ void validate_run(const model::Run& run) {
     return is_up_to(type.kind, OpKind::memset) && is_up_to(type.source, Memory::managed) &&
            is_up_to(type.target, Memory::managed) && is_index_or_none(type.device, run.devices);
   });
-  require_all(run.ops, "operations", [&](const Op& op) {
-    return is_interval(op) && op.type < run.op_types.size() && is_index_or_none(op.call, run.calls);
-  });
   require_all(run.unfinished, "unfinished operations", [&](uint32_t type) { return type < run.op_types.size(); });
   require_all(run.phases, "phases", [](const Phase& phase) {
     return is_interval(phase) && is_up_to(phase.kind, PhaseKind::gpu_page_faults);
@@ -56,16 +54,36 @@ void validate_run(const model::Run& run) {
   for (const Stack& stack : run.stacks)
     require_all(stack, "stacks", [&](uint32_t frame) { return frame < run.frames.size(); });
   require_all(run.sites, "call sites", [&](const Site& site) { return is_index_or_none(site.stack, run.stacks); });
-  require_all(run.calls, "calls", [&](const Call& call) { return is_interval(call) && call.site < run.sites.size(); });
   require_all(run.samples, "samples", [&](const Sample& sample) {
     return is_time(sample.time) && is_length(sample.weight) && is_index_or_none(sample.stack, run.stacks);
   });
   require_all(run.allocations, "allocations", [&](const Allocations& made) {
     return is_up_to(made.memory, Memory::managed) && is_index_or_none(made.site, run.sites);
   });
-  if (!std::ranges::is_sorted(run.ops, {}, &Op::start) || !std::ranges::is_sorted(run.calls, {}, &Call::start)) {
-    fail("its events are out of order");
+}
+
+// The one walk that unpacks every block, so that no later walk meets a damaged one.
+template <class Event, class Test>
+void require_events(const model::Events<Event>& events, std::string_view what, Test test) {
+  model::Ns latest = -kLongestRun;
+  model::Ns sum = 0;
+  for (const Event& event : events) {
+    if (!is_interval(event) || !test(event)) fail("one of its {} is out of range", what);
+    if (event.start < std::exchange(latest, event.start)) fail("its {} are out of order", what);
+    sum += event.end - event.start;
+    if (sum > kLongestSum) fail("its {} take too long", what);
   }
+}
+
+void validate_events(const model::Run& run, bool of_host) {
+  if (of_host) {
+    require_events(run.calls, "calls",
+                   [sites = run.sites.size()](const model::Call& call) { return call.site < sites; });
+    return;
+  }
+  require_events(run.ops, "operations", [types = run.op_types.size(), calls = run.calls.size()](const model::Op& op) {
+    return op.type < types && (op.call == model::kNone || op.call < calls);
+  });
 }
 
 }  // namespace
@@ -77,9 +95,14 @@ void validate(const model::Recording& recording) {
     require_all(experiment.units, "experiments",
                 [](model::Swap unit) { return unit > 0 && unit < 2 * model::kPlacement; });
   }
+  std::vector<std::pair<const model::Run*, bool>> lists;  // calls, the longest, first
   for (const model::Side& side : recording.sides) {
     if (side.runs_of(model::Pass::clock).empty()) fail("a side has no timed run");
-    for (const model::Run& run : side.runs) validate_run(run);
+    for (const model::Run& run : side.runs) {
+      validate_run(run);
+      if (!run.calls.empty()) lists.emplace_back(&run, true);
+      if (!run.ops.empty()) lists.emplace_back(&run, false);
+    }
     for (const model::Listing& listing : side.listings) {
       require_all(listing.instructions, "instructions", [&](const model::Instruction& instruction) {
         return instruction.target >= -1 && instruction.target < std::ssize(listing.instructions) &&
@@ -87,6 +110,8 @@ void validate(const model::Recording& recording) {
       });
     }
   }
+  std::ranges::stable_partition(lists, [](const auto& list) { return list.second; });
+  parallel_for(lists.size(), [&](size_t index) { validate_events(*lists[index].first, lists[index].second); });
 }
 
 }  // namespace cuwhy::store

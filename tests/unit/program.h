@@ -65,7 +65,7 @@ class Program {
     const bool up = kind == model::OpKind::to_device;
     enqueue({.kind = kind, .source = up ? host : model::Memory::device, .target = up ? model::Memory::device : host},
             time, 0, bytes);
-    run.calls.back().end = now_ = drained() + 2 * kUs;
+    run.calls.edit().back().end = now_ = drained() + 2 * kUs;
   }
 
   void wait(const std::string& api = "cudaDeviceSynchronize", model::Ns extra = 2 * kUs) {
@@ -83,7 +83,7 @@ class Program {
   // Five clock runs within 0.1% of each other, three timeline runs and the detail run.
   model::Side side() {
     wait();
-    std::ranges::stable_sort(run.ops, {}, &model::Op::start);
+    std::ranges::stable_sort(run.ops.edit(), {}, &model::Op::start);
     run.windows = {{0, now_}};
     run.span = run.process_time = now_;
     model::Side side{.command = "app", .runs = {run, run, run, run}, .code = code};

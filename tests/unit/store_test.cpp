@@ -32,13 +32,57 @@ TEST(Store, AnyEventsComeBackExactly) {
     model::Run run;
     for (const auto& [start, end, bytes, index] : values) {
       run.ops.push_back({start, end, bytes, index, index, ~index});
+      run.calls.push_back({end, start, ~index, index % 3});
       run.samples.push_back({start, end, index, ~index, bytes % 2 == 0});
     }
-    model::Run back;
-    store::pack_events(
-        run, [&](std::string_view kind, const std::string& block) { store::unpack_events(kind, block, back); });
-    RC_ASSERT(back.ops == run.ops && back.samples == run.samples);
+    const model::Recording recording{.sides = {{.runs = {run}}}};
+    model::Recording read{.sides = {{.runs = {{}}}}};
+    store::add_events(store::blocks_of(recording), store::kRecordingVersion, read);
+    const model::Run& back = read.sides[0].runs[0];
+    RC_ASSERT(back.ops == run.ops && back.calls == run.calls && back.samples == run.samples);
   });
+}
+
+TEST(Store, PackedEventsAreReadInAnyOrder) {
+  std::mt19937 random(1);
+  model::Events<model::Call> loose;
+  for (uint32_t i = 0; i <= 6 * model::kEventsInABlock; ++i)
+    loose.push_back({model::Ns{i} * 1000, static_cast<model::Ns>(random()), i % 300, i % 2});
+  model::Events<model::Call> packed = loose.packed();
+  ASSERT_EQ(packed.blocks().size(), 7);
+  EXPECT_TRUE(packed == loose);
+  EXPECT_EQ(packed.back(), loose.back());
+  EXPECT_EQ(packed.front(), loose.front());
+
+  auto ahead = packed.begin();
+  const auto behind = ahead++;
+  std::ranges::advance(ahead, model::kEventsInABlock);
+  EXPECT_EQ(*behind, loose[0]);
+  EXPECT_EQ(*ahead, loose[model::kEventsInABlock + 1]);
+
+  model::Events<model::Call>::Reader reader(packed);
+  for (int trial = 0; trial < 2000; ++trial) {
+    const size_t index = random() % loose.size();
+    ASSERT_EQ(reader[index], loose[index]) << index;
+  }
+  const model::Events<model::Call> copy = packed;
+  packed.edit()[5].site = 999;
+  EXPECT_EQ(packed[5].site, 999);
+  EXPECT_EQ(copy[5].site, 5);
+}
+
+TEST(Store, RealRunsTakeUnderSixteenBytesALaunch) {
+  for (const std::string name : {"graph-lost", "sync-in-loop", "launched-by-rows"}) {
+    const std::string old_format = read_file(fs::path(CUWHY_SOURCE_DIR) / "tests/recordings" / (name + ".cuwhy"));
+    const model::Recording recording = store::load_recording(old_format, name);
+    const std::string bytes = saved_bytes(recording);
+    const Database database(bytes);
+    Rows launches = database.query("SELECT sum(calls) FROM kernels");
+    ASSERT_TRUE(launches.next());
+    EXPECT_LT(bytes.size(), 16 * launches.number(0)) << name;
+    EXPECT_EQ(report::to_json(checked_report(store::load_recording(bytes, name))),
+              report::to_json(checked_report(recording)));
+  }
 }
 
 TEST(Store, ASavedRecordingGivesTheSameReport) {

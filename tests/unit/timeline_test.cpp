@@ -53,7 +53,7 @@ TEST(GpuTime, SharesAddUpToTheBusyTimeWithinTheSpan) {
     model::Run run{.windows = model::Windows(windows_from(span)).list(), .op_types = {{}, {}, {}}};
     for (const model::Window& op : windows_from(ops))
       run.ops.push_back({op.start, op.end, 0, static_cast<uint32_t>(op.end % 3)});
-    std::ranges::sort(run.ops, {}, &model::Op::start);
+    std::ranges::sort(run.ops.edit(), {}, &model::Op::start);
     double shared = 0;
     for (const explain::GpuCost& cost : explain::gpu_costs(run)) shared += cost.shared;
     RC_ASSERT(std::abs(shared - (moments_in(windows_from(ops)) & moments_in(run.windows)).count()) < 1e-6);
@@ -78,6 +78,63 @@ TEST(HostTime, ExposedTimesAddUpToTheIdleTime) {
   EXPECT_DOUBLE_EQ(exposed, run.span - busy);
   EXPECT_EQ(host[{explain::Doing::code}].exposed, 50 * 30 * kUs);
   EXPECT_EQ(host[{explain::Doing::compile}].exposed, 11 * kUs);  // the kernel hides it until 54 us
+}
+
+// Three threads whose calls overlap. Call i is a wait on thread i % 3, and operation i comes from call i.
+model::Run tangled_run(const Pairs& ops, const Pairs& calls, const Pairs& span, const Pairs& tracing) {
+  const auto in_order = [](const Pairs& pairs) {
+    std::vector<model::Window> windows = windows_from(pairs);
+    std::ranges::stable_sort(windows, {}, &model::Window::start);
+    return windows;
+  };
+  model::Run run{.windows = windows_from(span), .op_types = {{}}, .sites = {{.api = "cudaStreamSynchronize"}}};
+  for (uint32_t i = 0; const model::Window& call : in_order(calls))
+    run.calls.push_back({call.start, call.end, 0, i++ % 3});
+  for (uint32_t i = 0; const model::Window& op : in_order(ops)) {
+    run.ops.push_back({op.start, op.start + (op.end - op.start) % 8, 0, 0, 0, i < calls.size() ? i : model::kNone});
+    ++i;
+  }
+  for (const model::Window& phase : in_order(tracing))
+    run.phases.push_back({phase.start, phase.start + (phase.end - phase.start) % 4, model::PhaseKind::tracing});
+  return run;
+}
+
+template <class List>
+Moments moments_of(const List& events) {
+  std::vector<model::Window> windows;
+  for (const auto& event : events) windows.push_back({event.start, event.end});
+  return moments_in(windows);
+}
+
+TEST(HostTime, AgreesWithCountingEachMoment) {
+  expect_property([](const Pairs& ops, const Pairs& calls, const Pairs& span, const Pairs& tracing) {
+    const model::Run run = tangled_run(ops, calls, span, tracing);
+    const Moments idle = moments_in(run.windows) & ~moments_of(run.ops);
+    const Moments traced = moments_of(run.phases);
+    std::array<Moments, 3> starved;
+    double queued = 0;
+    uint32_t thread = run.calls.empty() ? 0 : run.calls.back().thread;
+    for (model::Ns at = 0; at < static_cast<model::Ns>(idle.size()); ++at) {
+      if (!idle[at]) continue;
+      model::Ns gap_end = at;
+      while (idle[gap_end]) ++gap_end;
+      const auto next = std::ranges::find_if(run.ops, [&](const model::Op& op) { return op.start >= gap_end; });
+      const bool issued = next != run.ops.end() && next->call != model::kNone;
+      if (issued) thread = run.calls[next->call].thread;
+      const bool submitted = issued && run.calls[next->call].end <= at;
+      queued += submitted ? 1 : 0;
+      starved[thread][at] = !submitted && !traced[at];
+    }
+    double exposed = 0;
+    for (const model::Call& call : run.calls)
+      exposed += (starved[call.thread] & moments_in({{call.start, call.end}})).count();
+
+    const explain::HostTime host = explain::host_time(run);
+    RC_ASSERT(host.idle == idle.count());
+    RC_ASSERT(host[{explain::Doing::queued}].time == queued);
+    RC_ASSERT(host[{explain::Doing::wait}].exposed == exposed);
+    RC_ASSERT(host[{explain::Doing::code}].exposed == (starved[0] | starved[1] | starved[2]).count() - exposed);
+  });
 }
 
 }  // namespace

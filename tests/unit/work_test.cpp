@@ -173,7 +173,7 @@ TEST(Pairing, EachKernelsIntervalAllowsForTheirNumber) {
       p.launch({"k"});
       for (int i = 0; i < others; ++i) p.launch({"other" + std::to_string(i), 5 * kUs});
     });
-    recording.sides[1].runs[1].ops[0].end += 100;
+    recording.sides[1].runs[1].ops.edit()[0].end += 100;
     const model::Ratio ratio = checked_report(recording).kernels.at(0).ratio.value();
     return *ratio.high - *ratio.low;
   };
