@@ -1,0 +1,2 @@
+add_executable(large_recording large_recording.cpp)
+target_link_libraries(large_recording PRIVATE cuwhy_store)
