@@ -32,8 +32,9 @@ bool map_at(uint64_t address, uint64_t size, int protection, int flag) {
 }
 
 uint64_t fresh_addresses(uint64_t size, int protection) {
+  constexpr uint64_t kStride = uint64_t{1} << 34;  // a sanitizer's shadow memory is terabytes long
   uint64_t& next = addresses().next;
-  while (!map_at(next, size, protection, MAP_FIXED_NOREPLACE)) next += size;
+  while (!map_at(next, size, protection, MAP_FIXED_NOREPLACE)) next += kStride;
   return std::exchange(next, next + size);
 }
 

@@ -11,6 +11,7 @@
 #include <numeric>
 #include <sstream>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "standin/kernels.h"
@@ -20,7 +21,7 @@ namespace {
 std::map<std::string, std::string> options;
 
 std::string option(const std::string& name, const std::string& otherwise = "") {
-  return options.contains(name) ? options[name] : otherwise;
+  return options.contains(name) ? options.at(name) : otherwise;
 }
 uint64_t number(const std::string& name, uint64_t otherwise) {
   return std::stoull(option(name, std::to_string(otherwise)));
@@ -85,12 +86,22 @@ void launch(CUfunction kernel, standin::Arguments given, CUstream stream) {
   }
 }
 
-void launch_all(CUfunction kernel, const standin::Arguments& given) {
+void launch_all(CUcontext context, CUfunction kernel, const standin::Arguments& given) {
   constexpr uint64_t kNodes = 4;
   CUstream stream = nullptr;
   must(cuStreamCreate(&stream, 0));
   if (option("via") != "graph") {
-    for (uint64_t i = 0; i < number("launches", 12); ++i) launch(kernel, given, stream);
+    const auto launch_in_turn = [&] {
+      for (uint64_t i = 0; i < number("launches", 12); ++i) launch(kernel, given, stream);
+    };
+    launch_in_turn();
+    std::vector<std::jthread> others(number("threads", 0));
+    for (std::jthread& other : others) {
+      other = std::jthread([&] {
+        must(cuCtxSetCurrent(context));
+        launch_in_turn();
+      });
+    }
     return;
   }
   CUgraph graph = nullptr;
@@ -132,7 +143,7 @@ int main(int count, char** arguments) try {
   const float* in = array_of(values, option("memory"));
   for (float& value : values) value = options.contains("stale") ? value * gain + 0.1F : 0;
   float* out = array_of(values);
-  launch_all(kernel,
+  launch_all(context, kernel,
              {in, variant == "tabled" ? reinterpret_cast<float*>(array_of<float*>({out, array_of(values)})) : out,
               static_cast<unsigned>(number("count", values.size()))});
   must(cuCtxSynchronize());
