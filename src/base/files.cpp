@@ -7,6 +7,7 @@
 
 #include <array>
 #include <cerrno>
+#include <csignal>
 #include <cstring>
 
 #include "base/compress.h"
@@ -39,6 +40,52 @@ bool is_special(const fs::path& path) {
   return fs::is_other(path, ignored);
 }
 
+// The place of a file while it is written. Interrupts wait until it has its name or is gone.
+class PartialFile {
+ public:
+  explicit PartialFile(const fs::path& path) {
+    std::error_code unresolved;
+    const fs::path resolved = fs::canonical(path, unresolved);
+    target = unresolved ? path : resolved;  // write through a symbolic link, not over it
+    name = fmt::format("{}.{}.partial", target.string(), ::getpid());
+    sigset_t held;
+    ::sigemptyset(&held);
+    for (const int number : kInterrupts) ::sigaddset(&held, number);
+    ::pthread_sigmask(SIG_BLOCK, &held, &old_mask_);
+  }
+  ~PartialFile() {
+    ::unlink(name.c_str());
+    ::pthread_sigmask(SIG_SETMASK, &old_mask_, nullptr);
+  }
+  PartialFile(const PartialFile&) = delete;
+  PartialFile& operator=(const PartialFile&) = delete;
+
+  int create() const { return ::open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666); }
+
+  // Whether an interrupt waits that the caller would have taken. Sets errno if so.
+  bool interrupted() const {
+    sigset_t waiting;
+    ::sigpending(&waiting);
+    for (const int number : kInterrupts) {
+      struct sigaction action{};
+      ::sigaction(number, nullptr, &action);
+      if (::sigismember(&waiting, number) != 1 || ::sigismember(&old_mask_, number) == 1 ||
+          action.sa_handler == SIG_IGN)
+        continue;
+      errno = EINTR;
+      return true;
+    }
+    return false;
+  }
+
+  fs::path target;
+  std::string name;
+
+ private:
+  static constexpr std::array kInterrupts{SIGINT, SIGTERM, SIGHUP};
+  sigset_t old_mask_{};
+};
+
 }  // namespace
 
 MappedFile::MappedFile(const fs::path& path) {
@@ -48,6 +95,7 @@ MappedFile::MappedFile(const fs::path& path) {
   if (S_ISREG(status.st_mode) && status.st_size > 0) {
     void* start = ::mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, file.get(), 0);
     mapped_ = start != MAP_FAILED;
+    if (!mapped_ && errno == ENOMEM) throw std::bad_alloc();
     if (mapped_) {
       bytes_ = {static_cast<const char*>(start), static_cast<size_t>(status.st_size)};
       return;
@@ -127,17 +175,13 @@ void write_file(const fs::path& path, std::string_view bytes) {
     if (!file || !write_all(file.get(), bytes)) fail_on("write", path);
     return;
   }
-  std::error_code unresolved;
-  const fs::path resolved = fs::canonical(path, unresolved);
-  const fs::path& target = unresolved ? path : resolved;  // write through a symbolic link, not over it
-  const std::string partial = fmt::format("{}.{}.partial", target.string(), ::getpid());
-  const Descriptor file(::open(partial.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  const PartialFile partial(path);
+  const fs::path& target = partial.target;
+  const Descriptor file(partial.create());
   if (!file) fail_on("write", path);
   if (struct stat old{}; ::stat(target.c_str(), &old) == 0) ::fchmod(file.get(), old.st_mode & 0777);
-  if (!write_all(file.get(), bytes) || ::fsync(file.get()) != 0 || ::rename(partial.c_str(), target.c_str()) != 0) {
-    const int cause = errno;
-    ::unlink(partial.c_str());
-    errno = cause;
+  if (!write_all(file.get(), bytes) || ::fsync(file.get()) != 0 || partial.interrupted() ||
+      ::rename(partial.name.c_str(), target.c_str()) != 0) {
     fail_on("write", path);
   }
 }
@@ -146,8 +190,8 @@ void require_writable(const fs::path& path) {
   if (is_special(path)) return;
   std::error_code ignored;
   if (fs::is_directory(path, ignored)) fail("cannot write {}: it is a folder. Name a file", path.string());
-  const fs::path folder = (path.has_parent_path() ? path.parent_path() : ".") / ".";
-  if (::access(folder.c_str(), W_OK | X_OK) != 0) fail_on("write", path);
+  const PartialFile trial(path);  // permissions do not tell, least of all for root
+  if (!Descriptor(trial.create())) fail_on("write", path);
 }
 
 TempDir::TempDir(const char* variable) {

@@ -7,9 +7,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <csignal>
 #include <cstring>
+#include <fstream>
+#include <sstream>
 
 #include "base/descriptor.h"
 #include "base/error.h"
@@ -19,6 +22,19 @@ namespace cuwhy {
 namespace {
 
 std::atomic<int> pending_signal = 0;
+std::atomic<int64_t> interrupted_at = 0;
+
+// Signals often come in twos, as from `timeout`. Only one that comes when the clean-up should be over ends cuwhy at
+// once.
+void on_interrupt(int number) {
+  constexpr int64_t kCleanUpTime = 2'000'000'000;
+  if (int64_t never = 0; interrupted_at.compare_exchange_strong(never, now_ns())) {
+    pending_signal = number;
+  } else if (number != SIGPIPE && now_ns() - interrupted_at > kCleanUpTime) {
+    std::signal(number, SIG_DFL);
+    std::raise(number);
+  }
+}
 
 std::vector<char*> c_strings(std::vector<std::string>& strings) {
   std::vector<char*> pointers;
@@ -56,15 +72,71 @@ pid_t spawn(const ProcessSpec& spec) {
   return pid;
 }
 
-// Launchers such as mpirun put their children in other groups, and need a moment to take them down.
+struct LiveProcess {
+  pid_t id = 0, parent = 0, group = 0;
+};
+
+std::optional<LiveProcess> live_process(const fs::path& folder) {
+  std::string line;
+  std::getline(std::ifstream(folder / "stat"), line);
+  std::istringstream fields(line.substr(line.rfind(')') + 1));  // after the name, which may hold anything
+  LiveProcess process;
+  char state = 0;
+  const bool read = std::istringstream(line) >> process.id && fields >> state >> process.parent >> process.group;
+  return read && state != 'Z' ? std::optional(process) : std::nullopt;
+}
+
+// The descendants of a group's members that have left the group.
+std::vector<pid_t> strays_of(pid_t group) {
+  std::multimap<pid_t, pid_t> children;
+  std::vector<pid_t> family;
+  std::error_code unreadable;
+  for (const auto& entry : fs::directory_iterator("/proc", unreadable)) {
+    const auto process = live_process(entry.path());
+    if (process && process->group == group) family.push_back(process->id);
+    if (process && process->group != group) children.emplace(process->parent, process->id);
+  }
+  const size_t members = family.size();
+  for (size_t i = 0; i < family.size(); ++i) {
+    while (const auto child = children.extract(family[i])) family.push_back(child.mapped());
+  }
+  return {family.begin() + members, family.end()};
+}
+
+// Launchers such as mpirun put their children in other groups, and get a moment to take them down.
 void kill_group(pid_t pid) {
+  std::vector<pid_t> strays = strays_of(pid);
   ::kill(-pid, SIGTERM);
-  for (int waited_ms = 0; waited_ms < 1000 && ::kill(-pid, 0) == 0; waited_ms += 10) {
+  for (const pid_t stray : strays) ::kill(stray, SIGTERM);
+  for (int waited_ms = 0; waited_ms < 1000 && (::kill(-pid, 0) == 0 || !strays.empty()); waited_ms += 10) {
     ::waitpid(pid, nullptr, WNOHANG);
     ::poll(nullptr, 0, 10);
+    std::erase_if(strays, [](pid_t stray) { return !live_process(fmt::format("/proc/{}", stray)); });
   }
   ::kill(-pid, SIGKILL);
+  for (const pid_t stray : strays) ::kill(stray, SIGKILL);
   ::waitpid(pid, nullptr, 0);
+}
+
+// Another program's output may quote the environment, and its end goes into reports. Short values and paths stay,
+// since no secret is that short and messages need their paths.
+std::string with_environment_masked(std::string text) {
+  constexpr size_t kShortestSecret = 8;
+  std::vector<std::pair<std::string_view, std::string_view>> variables;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view both = *entry;
+    const std::string_view name = both.substr(0, both.find('='));
+    const std::string_view value = trim(both.substr(std::min(both.size(), name.size() + 1)));
+    const bool path = value.starts_with('/') && !contains_any(name, {"KEY", "PASS", "SECRET", "TOKEN"});
+    if (value.size() >= kShortestSecret && !path) variables.emplace_back(name, value);
+  }
+  std::ranges::stable_sort(variables, std::greater(), [](const auto& variable) { return variable.second.size(); });
+  for (const auto& [name, value] : variables) {
+    for (size_t at = 0; (at = text.find(value, at)) != std::string::npos; at += name.size() + 1) {
+      text.replace(at, value.size(), fmt::format("${}", name));
+    }
+  }
+  return text;
 }
 
 }  // namespace
@@ -73,9 +145,8 @@ int64_t now_ns() { return std::chrono::nanoseconds(std::chrono::steady_clock::no
 
 void catch_interrupts() {
   struct sigaction action{};
-  action.sa_handler = [](int number) { pending_signal = number; };
-  action.sa_flags = SA_RESETHAND;  // a second Ctrl-C ends cuwhy at once
-  for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
+  action.sa_handler = on_interrupt;
+  for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) {
     struct sigaction old{};
     ::sigaction(number, nullptr, &old);
     if (old.sa_handler != SIG_IGN) ::sigaction(number, &action, nullptr);  // respect nohup
@@ -95,7 +166,7 @@ ProcessResult run_process(const ProcessSpec& spec) {
   for (bool ended = false;;) {
     ended = ended || ::waitpid(pid, &status, WNOHANG) != 0;
     result.end_ns = now_ns();
-    if (ended && !(spec.lingers && spec.lingers())) break;
+    if (ended && pending_signal == 0 && !(spec.lingers && spec.lingers())) break;
     result.timed_out = spec.timeout && std::chrono::nanoseconds(result.end_ns - result.start_ns) > *spec.timeout;
     if (result.timed_out || pending_signal != 0) {
       kill_group(pid);
@@ -114,9 +185,13 @@ ProcessResult run_process(const ProcessSpec& spec) {
 std::string tail_of(const fs::path& path) {
   constexpr size_t kLines = 10;
   constexpr size_t kBytes = 2000;
+  constexpr size_t kMaskedBytes = 256 << 10;  // more than any variable holds, so that no cut splits one
   const MappedFile file(path);
-  const std::string_view bytes = file.bytes();
-  const auto lines = split(trim(bytes.substr(bytes.size() - std::min(bytes.size(), kBytes))), '\n');
+  const auto end_of = [](std::string_view all, size_t size) {
+    return all.substr(all.size() - std::min(all.size(), size));
+  };
+  const std::string masked = with_environment_masked(std::string(end_of(file.bytes(), kMaskedBytes)));
+  const auto lines = split(trim(end_of(masked, kBytes)), '\n');
   std::string tail;
   for (size_t i = lines.size() - std::min(lines.size(), kLines); i < lines.size(); ++i) {
     tail += "\n  | " + printable(lines[i]);

@@ -49,7 +49,7 @@ workflows::GateJob gate_job(const CheckRequest& request, const CLI::App& options
   workflows::GateConfig& config = job.config;
   if (!request.config.empty() || (!request.run && (request.binaries.empty() || !request.build))) {
     const fs::path file = (request.config.empty() ? find_config() : fs::path(request.config)).lexically_normal();
-    config = workflows::parse_config(read_file(file), file);
+    config = workflows::parse_config(MappedFile(file).bytes(), file);
     job.folder = fs::absolute(file).parent_path();
     job.config_file = request.run ? "" : file.filename();
   }

@@ -70,16 +70,31 @@ void complain(std::string_view prefix, std::string_view message) {
   std::fputs(text.c_str(), stderr);
 }
 
-int guarded_dispatch(int count, char** arguments) {
+// Whatever fails after an interrupt has failed because of it.
+int interruptible_dispatch(const std::vector<std::string>& words) {
   try {
-    return dispatch({arguments + 1, arguments + count});
+    return dispatch(words);
+  } catch (...) {
+    throw_if_interrupted();
+    throw;
+  }
+}
+
+int guarded_dispatch(int count, char** arguments) {
+  // A write past `ulimit -f` then fails as on a full disk. Unlike SIG_IGN, a handler is not passed on to programs.
+  if (std::signal(SIGXFSZ, [](int) {}) == SIG_IGN) std::signal(SIGXFSZ, SIG_IGN);
+  const std::vector<std::string> words(arguments + 1, arguments + count);
+  try {
+    return interruptible_dispatch(words);
   } catch (const Interrupted& interrupt) {
     std::signal(interrupt.signal, SIG_DFL);
     std::raise(interrupt.signal);  // so that a calling script stops too
   } catch (const Error& error) {
     complain("cuwhy: ", error.what());
   } catch (const std::bad_alloc&) {
-    std::fputs("cuwhy: out of memory. Measure a shorter run, or allow cuwhy more memory\n", stderr);
+    complain("cuwhy: ",
+             fmt::format("`cuwhy {}` ran out of memory. Allow it more, or give it a smaller file or a shorter run",
+                         shell_join(words)));
   } catch (const std::filesystem::filesystem_error& error) {
     complain("cuwhy: ", error.what());
   } catch (const std::exception& error) {

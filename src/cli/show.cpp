@@ -43,7 +43,9 @@ Action define_show(CLI::App& options, const Trailing& /*trailing*/) {
     refuse_run_option(request->runs);
     const InputFile& file = *argument.file;
     if (argument.kind == InputKind::capsule) {
-      request->output.write(investigate::describe_capsule(wire::CapsuleFile(file.bytes(), file.name()).capsule()));
+      const wire::CapsuleFile opened(file.bytes(), file.name());
+      investigate::require_code(opened.capsule(), file.name());
+      request->output.write(investigate::describe_capsule(opened.capsule()));
     } else if (argument.kind == InputKind::binary) {
       if (request->redact) fail("--redact is for recordings: a report on a binary is all about its code");
       request->output.write(investigate::show_binary(file, focus), focus.narrow());

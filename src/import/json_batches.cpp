@@ -36,7 +36,7 @@ bool JsonBatches::add(std::string_view piece) {
   if (state_ == State::done) return found_events_;
   buffer_ += piece;
   // Waiting for twice as much keeps the time linear in a large value.
-  if (buffer_.size() >= std::max(batch_bytes_, 2 * stuck_at_)) advance();
+  if (buffer_.size() >= std::max(batch_bytes_, std::min(2 * stuck_at_, kLargestJsonValue + 1))) advance();
   return state_ != State::done || found_events_;
 }
 

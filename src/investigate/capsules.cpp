@@ -166,10 +166,19 @@ model::CapsuleReport describe_capsule(const wire::Capsule& capsule) {
   return report;
 }
 
+void require_code(const wire::Capsule& capsule, const std::string& name) {
+  try {
+    code_of(capsule);
+  } catch (const Error& error) {
+    fail("{} is damaged, or from a newer toolkit: {}. Capture it again, or upgrade cuwhy", name, error.what());
+  }
+}
+
 OtherCode find_other_code(const fs::path& path, const wire::Capsule& capsule) {
   const InputFile file(path);
   if (wire::is_capsule(file.bytes())) {
     const wire::CapsuleFile other(file.bytes(), file.name());
+    require_code(other.capsule(), file.name());
     return {other.capsule().symbol, other.capsule().cubin};
   }
   if (!sass::looks_like_binary(file.bytes()))
@@ -183,6 +192,7 @@ OtherCode find_other_code(const fs::path& path, const wire::Capsule& capsule) {
 
 model::CapsuleReport replay_capsule(const fs::path& path, const ReplayOptions& options) {
   const OpenCapsule capsule(path);
+  require_code(*capsule, capsule.bytes.name());
   model::CapsuleReport report = describe_capsule(*capsule);
   const wire::Capsule other = varied(*capsule, options);
   if (const std::string machine = why_no_gpu(); !machine.empty())

@@ -17,6 +17,9 @@ model::CapsuleReport capture_launch(const std::vector<std::string>& command, con
 
 model::CapsuleReport describe_capsule(const wire::Capsule& capsule);
 
+// Throws an Error that names the file unless the capsule's kernel can be read from its code.
+void require_code(const wire::Capsule& capsule, const std::string& name);
+
 // The capsule's kernel in another build: a binary or another capsule.
 struct OtherCode {
   std::string symbol, cubin;

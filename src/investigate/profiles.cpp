@@ -44,6 +44,7 @@ ProfileRuns read_exported(const InputFile& file, import::ClosedFormat format) {
         file.name(), tool, variable, shell_join(arguments(tool, file.name(), "profile.sqlite")),
         systems ? "" : " > profile.csv");
   }
+  catch_interrupts();  // the tool and its export must go with cuwhy
   const TempDir folder;
   const fs::path report = folder.path() / fmt::format("report.{}-rep", tool);
   std::ofstream copy(report, std::ios::binary);

@@ -46,9 +46,9 @@ void write_memory(const OpenCapsule& capsule, const wire::Buffer& buffer, bool o
     throw_if_interrupted();
     bytes.resize(buffer.chunk_bytes(i));
     capsule.file.unpack(output && buffer.output[i].packed_bytes > 0 ? buffer.output[i] : buffer.input[i], bytes);
-    file << bytes;
+    if (!(file << bytes)) break;
   }
-  if (!file.flush()) fail("cannot write {}. The disk may be full", path.string());
+  if (!file.flush()) fail("cannot write {}: {}", path.string(), std::strerror(errno));
 }
 
 std::string write_buffers(const OpenCapsule& capsule, const fs::path& folder) {
@@ -168,6 +168,7 @@ void fill_folder(const OpenCapsule& capsule, const std::string& other_code, cons
 
 void write_reproducer(const fs::path& capsule, const std::string& other_code, const fs::path& folder) {
   const OpenCapsule opened(capsule);
+  require_code(*opened, opened.bytes.name());
   if (fs::exists(folder) && !(fs::is_directory(folder) && fs::is_empty(folder)))
     fail("{} exists already. Give -o a new folder", folder.string());
   const fs::path target = fs::weakly_canonical(fs::absolute(folder) / "x").parent_path();

@@ -53,9 +53,15 @@ LaunchCapture::LaunchCapture(Claim claim, const std::string& symbol, const Launc
     follow_arguments();
     memory_->save_input();
   } catch (const std::exception& error) {
-    claim_.refuse(error.what());
-    memory_.reset();
+    give_up(error.what());
   }
+}
+
+// The half-written capsule goes first: if it has filled the disk, the reason needs its room.
+void LaunchCapture::give_up(const std::string& reason) {
+  memory_.reset();
+  writer_.reset();
+  claim_.refuse(reason);
 }
 
 void LaunchCapture::finish(CUresult launched) {
@@ -72,7 +78,7 @@ void LaunchCapture::finish(CUresult launched) {
     describe_context();
     writer_->finish(capsule_);
   } catch (const std::exception& error) {
-    claim_.refuse(error.what());
+    give_up(error.what());
   }
 }
 

@@ -30,6 +30,7 @@ class LaunchCapture {
   void finish(CUresult launched);
 
  private:
+  void give_up(const std::string& reason);
   void read_arguments(const LaunchCall& call);
   void follow_arguments();
   void add_variables(bool with_values);

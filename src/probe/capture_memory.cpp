@@ -18,7 +18,6 @@ constexpr uint64_t kLowestPointer = 1 << 20;
 // Data that merely looks like addresses costs a driver call for each value. Past this many, only windows that are
 // known to hold a buffer are searched.
 constexpr size_t kMostFalsePointers = 100'000;
-constexpr size_t kMostBuffers = 200'000;
 // Of an allocation that is larger than the limit, such as a framework's pool: this part of the limit from each pointer
 // on, and a little before it.
 constexpr uint64_t kWindowsInLimit = 8, kBeforeWindow = 1 << 20;
@@ -97,7 +96,8 @@ void ReachableMemory::add(wire::Buffer buffer) {
   bytes_ += buffer.size;
   if (bytes_ > most_bytes_)
     fail("it can reach more memory than the limit of {} MiB, which --max-size raises", most_bytes_ >> 20);
-  if (buffers_.size() == kMostBuffers) fail("it can reach more than {} allocations", kMostBuffers);
+  if (buffers_.size() == wire::kMostCapsuleBuffers)
+    fail("it can reach more than {} allocations", wire::kMostCapsuleBuffers);
   const uint64_t end = buffer.address + buffer.size;
   for (uint64_t gib = buffer.address >> kGibShift; gib <= end >> kGibShift && gib < mapped_.size(); ++gib)
     mapped_[gib] = true;

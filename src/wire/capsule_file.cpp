@@ -72,6 +72,22 @@ struct ManifestWriter {
 
 struct ManifestReader {
   ByteReader reader;
+  // An element takes several times its bytes once it is read, so lists are refused by their length.
+  uint64_t chunks_left = 2 * (kMostCapsuleBytes / kChunkBytes + kMostCapsuleBuffers);
+
+  template <class Element>
+  uint64_t length() {
+    const uint64_t count = reader.varint();
+    if constexpr (std::is_same_v<Element, Buffer>) {
+      if (count > kMostCapsuleBuffers) fail("it is past the limit of {} buffers", kMostCapsuleBuffers);
+    } else if constexpr (std::is_same_v<Element, Chunk>) {
+      if (count > chunks_left) fail("its memory is past the limit of 256 GiB");
+      chunks_left -= count;
+    } else if (count > kMostArgumentBytes) {
+      fail("it has an impossible number of parameters");
+    }
+    return count;
+  }
 
   template <class... T>
   void operator()(T&... values) {
@@ -87,7 +103,7 @@ struct ManifestReader {
     } else if constexpr (std::is_same_v<T, std::string>) {
       value = reader.take(reader.varint());
     } else if constexpr (std::ranges::range<T>) {
-      for (uint64_t left = reader.varint(); left > 0; --left) get(value.emplace_back());
+      for (uint64_t left = length<typename T::value_type>(); left > 0; --left) get(value.emplace_back());
     } else {
       visit_fields(*this, value);
     }
@@ -150,7 +166,10 @@ Capsule read_manifest(std::string_view bytes) {
   if (!std::ranges::equal(trailer.magic, kCapsuleMagic)) fail("its end is missing");
   const std::string_view packed = slice(bytes, trailer.manifest_offset, trailer.manifest_bytes);
   const uint64_t size = ZSTD_getFrameContentSize(packed.data(), packed.size());
-  if (size > kMostManifestBytes) fail("its list of contents is unreadable");
+  const bool stated = size != ZSTD_CONTENTSIZE_UNKNOWN && size != ZSTD_CONTENTSIZE_ERROR;
+  if (stated && size > kMostManifestBytes) fail("its list of contents is past the limit of 1 GiB");
+  constexpr uint64_t kBestRatio = ZSTD_BLOCKSIZE_MAX / 4;  // a block of one repeated byte
+  if (!stated || size > kBestRatio * packed.size()) fail("its list of contents is unreadable");
   std::string manifest(size, 0);
   unpack_frame(packed, manifest);
   Capsule capsule;

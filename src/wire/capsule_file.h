@@ -10,6 +10,7 @@
 namespace cuwhy::wire {
 
 constexpr uint64_t kMostCapsuleBytes = uint64_t{256} << 30;  // unpacked
+constexpr uint64_t kMostCapsuleBuffers = 200'000;
 
 bool is_capsule(std::string_view bytes);
 

@@ -20,9 +20,8 @@ std::string argument_name(const Capsule& capsule, uint64_t offset) {
   return "the arguments";
 }
 
-std::string buffer_name(const Capsule& capsule, const Buffer& buffer) {
-  const Buffer* root = &buffer;
-  while (root->parent != Buffer::kNoParent) root = &capsule.buffers[root->parent];
+// `root` is the first of the buffers that lead to this one.
+std::string buffer_name(const Capsule& capsule, const Buffer& buffer, const Buffer* root) {
   const std::string name =
       root->symbol.empty() ? argument_name(capsule, root->parent_offset) : "the variable " + root->symbol;
   return root == &buffer ? name : "a buffer behind " + name;
@@ -109,9 +108,11 @@ std::vector<Region> regions_of(const Capsule& capsule) {
       starts[slot.buffer].emplace(slot.within / kPointerBytes * kPointerBytes, slot);
   }
   std::vector<Region> regions;
+  std::vector<const Buffer*> roots;  // kept, since a linked list makes a very long chain
   for (size_t i = 0; i < capsule.buffers.size(); ++i) {
     const Buffer& buffer = capsule.buffers[i];
-    if (starts[i].empty()) regions.push_back({i, 0, buffer.size, 0, buffer_name(capsule, buffer)});
+    roots.push_back(buffer.parent == Buffer::kNoParent ? &buffer : roots[buffer.parent]);
+    if (starts[i].empty()) regions.push_back({i, 0, buffer.size, 0, buffer_name(capsule, buffer, roots[i])});
     for (const auto& [start, slot] : starts[i]) {
       const bool first = start == starts[i].begin()->first;
       if (!first) regions.back().end = start;

@@ -1,4 +1,8 @@
-cuwhy_tests(cli test_support)
+cuwhy_tests(cli test_support dep::zlib)
+
+add_library(interrupt_at_sync MODULE interrupt_at_sync.cpp)
+add_dependencies(cli_tests interrupt_at_sync)
+target_compile_definitions(cli_tests PRIVATE CUWHY_INTERRUPT_AT_SYNC="$<TARGET_FILE:interrupt_at_sync>")
 
 set(source ${CMAKE_CURRENT_SOURCE_DIR}/solver.cu)
 set(built ${CMAKE_CURRENT_BINARY_DIR}/binaries)

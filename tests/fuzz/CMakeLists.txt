@@ -39,6 +39,7 @@ endfunction()
 cuwhy_fuzzer(binary cuwhy_sass ${containers})
 add_dependencies(binary_fuzzer sass_fixtures)
 cuwhy_fuzzer(text cuwhy_import ${PROJECT_SOURCE_DIR}/tests/import_text/samples)
+cuwhy_fuzzer(capsule cuwhy_wire ${CMAKE_CURRENT_SOURCE_DIR}/capsules)
 
 add_executable(recording_seeds recording_seeds.cpp)
 target_link_libraries(recording_seeds PRIVATE cuwhy_store)

@@ -69,6 +69,13 @@ wire::Capsule launch_with(const std::vector<uint64_t>& words, std::vector<wire::
   return capsule;
 }
 
+TEST(Capsule, AChainOfAsManyBuffersAsAllowedIsNamedAfterItsStart) {
+  wire::Capsule list = launch_with({4096}, {{0, 8}});
+  for (uint32_t parent = 0; list.buffers.size() < wire::kMostCapsuleBuffers; ++parent)
+    list.buffers.push_back({.address = 8192 + 16 * uint64_t{parent}, .size = 16, .parent = parent});
+  EXPECT_EQ(wire::regions_of(list).back().name, "a buffer behind argument 1");
+}
+
 TEST(Counterparts, AStructStandsForItsFieldsWhateverItsPaddingHolds) {
   const wire::Capsule fields = launch_with({4096, 7}, {{0, 8}, {8, 4}});
   const wire::Capsule packed = launch_with({8192, 7 | uint64_t{0xdead} << 40}, {{0, 16}});
