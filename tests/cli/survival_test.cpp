@@ -80,7 +80,7 @@ TEST_F(Survival, AForkOrADeviceResetLosesNothing) {
   for (const std::string step : {"fork { exit=0 }", "fork { die=_exit }", "fork,detach { die=kill }", "reset"}) {
     const Outcome outcome = cuwhy({"run", "-q", "--max-runs", "1", "--no-replay", "-o", "r.cuwhy", "--json", "-",
                                    app("launch=scale,n=3 sync launch=reduce,n=2 sync"),
-                                   app("launch=scale,n=3 sync " + step + " launch=reduce,n=2 sync " + step)});
+                                   app(fmt::format("launch=scale,n=3 sync {0} launch=reduce,n=2 sync {0}", step))});
     const Json report = Json::parse(outcome.out);
     EXPECT_NE(report.at("work"), "different") << outcome;
     EXPECT_THAT(report.at("notes").dump(), testing::Not(HasSubstr("abruptly"))) << step;

@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""Records programs that die, fork, reset the GPU, use 16 threads or profile themselves. Usage: survival.py CUWHY FOLDER"""
+"""Records programs that die, fork, reset the GPU, use 16 threads or profile themselves.
+
+Usage: survival.py CUWHY FOLDER
+"""
 
 import importlib.util
 import json
