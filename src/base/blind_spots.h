@@ -10,5 +10,7 @@ constexpr std::string_view kCuptiTaken =
     "get causes and a check of the work.";
 constexpr std::string_view kSpanHoldsContext =
     "The program took CUPTI before it had a context, so its span includes making one.";
+constexpr std::string_view kWorkAbandoned =
+    "The program reset the device or destroyed a context, and some of its GPU work never finished.";
 
 }  // namespace cuwhy

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "base/blind_spots.h"
 
@@ -15,12 +16,15 @@ constexpr std::array<std::string_view, 7> kCausesFromAbsence{
     "launch.count", "transfer.volume", "transfer.count",       "host.fallback",
     "host.graph",   "host.overlap",    "library.kernel-choice"};
 
+constexpr double kBeyondLostTail = 1e9;  // four of the probe's flushes
+
 bool any_run_has(const model::Side& side, std::string_view sentence) {
   return std::ranges::any_of(side.runs, [&](const model::Run& run) { return has_problem(run, sentence); });
 }
 
 bool ends_early(const model::Side& side) {
-  return std::ranges::any_of(side.runs, [](const model::Run& run) { return !run.complete || run.exit_status != 0; });
+  return any_run_has(side, kWorkAbandoned) ||
+         std::ranges::any_of(side.runs, [](const model::Run& run) { return !run.complete || run.exit_status != 0; });
 }
 
 bool died(const model::Side& side) {
@@ -59,11 +63,16 @@ std::string why_no_verdict(const model::Recording& recording, model::Verdict ver
 
 void drop_unfounded(const Comparison& comparison, Findings& findings) {
   if (!traced_in_part(comparison.before) && !traced_in_part(comparison.after)) return;
-  // An abrupt end hides only the last moments. Another profiler may hide nearly all.
-  const bool blind =
-      any_run_has(comparison.before.side, kCuptiTaken) || any_run_has(comparison.after.side, kCuptiTaken);
+  const auto on_either_side = [&](const auto& holds) {
+    return holds(comparison.before.side) || holds(comparison.after.side);
+  };
+  // Another profiler may hide nearly all. An abrupt end hides the last moments, in which the GPU then seems idle.
+  const bool taken = on_either_side([](const model::Side& side) { return any_run_has(side, kCuptiTaken); });
+  const bool tail_matters =
+      on_either_side(ends_early) && std::abs(comparison.after.span - comparison.before.span) < kBeyondLostTail;
   std::erase_if(findings, [&](const model::Finding& finding) {
-    return !finding.voids_comparison() && (blind || std::ranges::count(kCausesFromAbsence, finding.cause) > 0);
+    const bool unfounded = tail_matters || std::ranges::count(kCausesFromAbsence, finding.cause) > 0;
+    return !finding.voids_comparison() && (taken || (unfounded && finding.evidence != model::Evidence::proven));
   });
   for (model::Finding& finding : findings) {
     if (finding.voids_comparison() || finding.evidence != model::Evidence::measured) continue;

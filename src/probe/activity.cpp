@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <utility>
 
+#include "base/blind_spots.h"
 #include "probe/cupti_library.h"
 #include "probe/log.h"
 #include "probe/probe.h"
@@ -20,6 +21,7 @@ constexpr size_t kActivityBufferBytes = 1 << 20;
 constexpr int kMostActivityBuffers = 64;
 std::array<std::atomic<uint8_t*>, kMostActivityBuffers> lent_buffers{};
 std::atomic<bool> clock_given_up = false;
+std::atomic<bool> context_destroyed = false;
 
 wire::Memory memory_of(int kind) {
   switch (kind) {
@@ -46,7 +48,15 @@ wire::Copy::Kind direction_of(int kind) {
   }
 }
 
+void log_if_abandoned(uint64_t end) {
+  if (end != 0 || !context_destroyed) return;
+  static std::atomic<bool> said = false;
+  if (!said.exchange(true)) log_problem(kWorkAbandoned);
+  log(wire::Lost{.records = 1});
+}
+
 void log_kernel(const CUpti_ActivityKernel9& kernel) {
+  log_if_abandoned(kernel.end);
   const auto triple = [](uint32_t x, uint32_t y, uint32_t z) { return std::array{x, y, z}; };
   log(wire::Kernel{
       .start = static_cast<int64_t>(kernel.start),
@@ -70,6 +80,7 @@ void log_kernel(const CUpti_ActivityKernel9& kernel) {
 
 template <class Record>
 void log_transfer(const Record& record, wire::Copy::Kind kind, int source, int target) {
+  log_if_abandoned(record.end);
   log(wire::Copy{
       .start = static_cast<int64_t>(record.start),
       .end = static_cast<int64_t>(record.end),
@@ -225,6 +236,8 @@ void start_paging_records() {
     log_mark(wire::Mark::paging_watched);
   }
 }
+
+void note_context_destroyed() { context_destroyed = true; }
 
 void give_up_clock() { clock_given_up = true; }
 

@@ -12,6 +12,9 @@ void start_paging_records();
 // Moves finished records to the log. The last flush also takes the records of work that never finished.
 void flush_activity(bool last);
 
+// From then on, work that never finishes counts as lost, and not as the usual tail of a program that exits.
+void note_context_destroyed();
+
 // Should CUPTI go on asking the probe for the time after it has detached, it gets its own default clock's.
 void give_up_clock();
 

@@ -165,6 +165,7 @@ void CUPTIAPI on_callback(void* /*user*/, CUpti_CallbackDomain domain, CUpti_Cal
     }
     const auto& resource = *static_cast<const CUpti_ResourceData*>(data);
     if (id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED) on_new_context(resource.context);
+    if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) note_context_destroyed();
     if (loads_code) {
       on_new_module(*static_cast<const CUpti_ModuleResourceData*>(resource.resourceDescriptor));
     }
@@ -177,6 +178,7 @@ bool start_callbacks() {
   };
   const auto domain = [&](CUpti_CallbackDomain which) { return cupti().enable_domain(1, subscriber, which); };
   if (!cupti_did("watch contexts", resource(CUPTI_CBID_RESOURCE_CONTEXT_CREATED), true)) return false;
+  if (traces_gpu()) cupti_did("watch resets", resource(CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING));
   if (pass() == Pass::clock || pass() == Pass::timeline) return true;
   if (pass() == Pass::detail) start_sampler();
   cupti_did("watch loaded code", resource(CUPTI_CBID_RESOURCE_MODULE_LOADED));

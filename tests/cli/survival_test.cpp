@@ -93,6 +93,22 @@ TEST_F(Survival, AForkOrADeviceResetLosesNothing) {
   }
 }
 
+TEST_F(Survival, WorkThatAResetAbandonsIsNeitherFasterNorMissing) {
+  record(app("launch=scale sync launch=reduce,us=200000 sync"), {}, "whole.cuwhy");
+  EXPECT_FALSE(detail_of(app("launch=scale sync launch=reduce,us=90000000 reset")).saw_everything());
+  const Json report = Json::parse(cuwhy({"diff", "whole.cuwhy", "r.cuwhy", "--json", "-"}).out);
+  EXPECT_NE(report.at("verdict"), "faster");
+  EXPECT_EQ(report.at("findings"), Json::array());
+  EXPECT_THAT(report.at("notes").dump(), HasSubstr("reset the device"));
+}
+
+TEST_F(Survival, KernelsWhoseRecordsWereNotFlushedAreNotTakenForHostCode) {
+  record(app("launch=scale,us=1000 sync die=_exit"), {}, "quick.cuwhy");
+  record(app("launch=scale,us=150000 sync die=_exit"));
+  const Json report = Json::parse(cuwhy({"diff", "quick.cuwhy", "r.cuwhy", "--json", "-"}).out);
+  EXPECT_EQ(report.at("findings"), Json::array()) << report;
+}
+
 TEST_F(Survival, SixteenThreadsLoseNoLaunch) {
   const model::Run run = detail_of(app("threads=16 { launch=scale,us=1,n=200 sync }"));
   EXPECT_EQ(run.ops.size(), 3200);
