@@ -62,6 +62,8 @@ void add_up_steps(std::span<Event> events, Ns& time, uint32_t& call) {
   call = issuer;
 }
 
+constexpr size_t kWidestColumn = 8;
+
 // Each number of a column is `least` + (its `width` bytes << `shift`).
 struct Column {
   uint64_t least = 0;
@@ -101,7 +103,7 @@ void fill_field(const Column& column, size_t first, [[maybe_unused]] size_t coun
   const size_t size = events.size();
 #pragma GCC unroll 4
   for (size_t i = 0; i < size; ++i) {
-    const uint64_t number = (uint64_t{0} | ... | (uint64_t{bytes[Byte * count + i]} << 8 * Byte));
+    const auto number = (uint64_t{0} | ... | (uint64_t{bytes[Byte * count + i]} << 8 * Byte));
     events[i].*field = static_cast<Field>(least + (number << shift));
   }
 }
@@ -110,7 +112,7 @@ template <size_t Width = 0, class... Arguments>
 void fill_field_of_its_width(const Column& column, Arguments... arguments) {
   if (column.width == Width) {
     fill_field(column, arguments..., std::make_index_sequence<Width>());
-  } else if constexpr (Width < sizeof(uint64_t)) {
+  } else if constexpr (Width < kWidestColumn) {
     fill_field_of_its_width<Width + 1>(column, arguments...);
   }
 }
@@ -122,7 +124,7 @@ void read_steps(ByteReader& reader, std::span<Event> events) {
   std::array<Column, kFieldCount<Event>> columns;
   for (Column& column : columns) column = {reader.read<uint64_t>(), reader.read<uint8_t>(), reader.read<uint8_t>()};
   for (Column& column : columns) {
-    if (column.shift >= 64 || column.width > sizeof(uint64_t)) fail("a block of events has too wide a column");
+    if (column.shift >= 64 || column.width > kWidestColumn) fail("a block of events has too wide a column");
     column.planes = reinterpret_cast<const uint8_t*>(reader.take(column.width * steps.size()).data());
   }
   if (!reader.done()) fail("a block of events is longer than its columns");

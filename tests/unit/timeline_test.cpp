@@ -102,6 +102,7 @@ model::Run tangled_run(const Pairs& ops, const Pairs& calls, const Pairs& span, 
 template <class List>
 Moments moments_of(const List& events) {
   std::vector<model::Window> windows;
+  windows.reserve(events.size());
   for (const auto& event : events) windows.push_back({event.start, event.end});
   return moments_in(windows);
 }
