@@ -36,12 +36,13 @@ def resident_megabytes(command: list[str], environment: dict[str, str]) -> list[
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cuwhy", default="build/bin/cuwhy")
+    parser.add_argument("--way", action="append", choices=PASSES, help="default: all")
     parser.add_argument("command", nargs="+", help="after --")
     options = parser.parse_args()
     probe = probe_environment(options.cuwhy)
     alone = resident_megabytes(options.command, {})
     print(f"{'alone':9}", *(f"{part:7.1f}" for part in alone), "MB", flush=True)
-    for name in PASSES:
+    for name in options.way or PASSES:
         with tempfile.TemporaryDirectory() as folder:
             watched = resident_megabytes(options.command, probe | {"CUWHY_PASS": name, "CUWHY_LOG_DIR": folder})
             logged = sum(log.stat().st_size for log in Path(folder).glob("*.log"))
