@@ -8,6 +8,9 @@ namespace cuwhy {
 constexpr std::string_view kCuptiTaken =
     "The program uses CUPTI itself, as profilers do, and nothing was traced from then on. Turn its profiler off to "
     "get causes and a check of the work.";
+constexpr std::string_view kCuptiLinked =
+    "The executable links CUPTI's activity functions, which counts as using them. If it calls none before CUDA "
+    "starts, set CUWHY_TAKE_CUPTI=1.";
 constexpr std::string_view kSpanHoldsContext =
     "The program took CUPTI before it had a context, so its span includes making one.";
 constexpr std::string_view kWorkAbandoned =

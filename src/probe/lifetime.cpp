@@ -188,10 +188,14 @@ bool start_callbacks() {
 
 // False if CUPTI is unusable, or the program's already.
 bool subscribe_to_cupti() {
-  // A flush fails until somebody has registered buffer callbacks.
-  const bool has_buffers = watch_for_claims(cupti().library, on_cupti_claimed) && cupti().flush(0) == CUPTI_SUCCESS;
-  const CUptiResult result = has_buffers ? CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED
-                                         : cupti().subscribe(&subscriber, on_callback, nullptr);
+  // CUPTI does not tell whether somebody has registered buffer callbacks, and ours would silently replace them.
+  const char* take = std::getenv("CUWHY_TAKE_CUPTI");
+  if (watch_for_claims(cupti().library, on_cupti_claimed) && (take == nullptr || std::string_view(take) != "1")) {
+    log_cupti_taken();
+    log_problem(kCuptiLinked);
+    return false;
+  }
+  const CUptiResult result = cupti().subscribe(&subscriber, on_callback, nullptr);
   if (result != CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) return cupti_did("attach to the program", result, true);
   log_cupti_taken();
   return false;

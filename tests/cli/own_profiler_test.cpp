@@ -8,12 +8,13 @@ namespace {
 using OwnProfiler = OnStandIn;
 
 std::string linked_app(const std::string& steps) { return shell_join({CUWHY_PROFILING_APP}) + " " + steps; }
+std::string vouched_app(const std::string& steps) { return "CUWHY_TAKE_CUPTI=1 " + linked_app(steps); }
 
 TEST_F(OwnProfiler, GetsCuptiAndTheTraceKeepsWhatCameBefore) {
   for (const std::string claim : {"subscribe", "profile=4 { launch=reduce,n=4 }", "own_clock", "stop_kernel_records",
                                   "finalize", "subscribe profile=1 { launch=reduce } finalize subscribe"}) {
     const std::string steps = "launch=scale,n=3 sync " + claim + " launch=reduce sync";
-    for (const std::string& command : {app(steps), linked_app(steps)}) {
+    for (const std::string& command : {app(steps), vouched_app(steps)}) {
       for (const model::Run& run : record(command).runs) {
         const bool traced = run.pass != model::Pass::clock;
         EXPECT_TRUE(run.complete) << command;
@@ -28,8 +29,8 @@ TEST_F(OwnProfiler, GetsCuptiAndTheTraceKeepsWhatCameBefore) {
 
 TEST_F(OwnProfiler, ThatStartsBeforeTheContextIsStillTimed) {
   const std::string profile = "profile=2 { launch=scale,n=2,us=10000 }";
-  for (const std::string& command : {app("subscribe " + profile), linked_app(profile), app("init " + profile),
-                                     linked_app("init subscribe " + profile)}) {
+  for (const std::string& command :
+       {app("subscribe " + profile), app("init " + profile), vouched_app("init subscribe " + profile)}) {
     for (const model::Run& run : record(command).runs) {
       EXPECT_TRUE(run.complete) << command;
       EXPECT_GE(run.span, 20 * kMs) << command;
@@ -42,8 +43,17 @@ TEST_F(OwnProfiler, ThatStartsBeforeTheContextIsStillTimed) {
   EXPECT_THAT(outcome.out, HasSubstr("Only one side's span"));
 }
 
-TEST_F(OwnProfiler, ThatIsLinkedAndNeverStartedHidesNothing) {
-  const model::Run run = detail_of(linked_app("launch=scale,n=3 sync"));
+TEST_F(OwnProfiler, ThatTheExecutableLinksIsLeftAlone) {
+  for (const std::string steps : {"profile=2 { launch=scale,n=2 }", "launch=scale sync"}) {
+    for (const model::Run& run : record(linked_app(steps)).runs) {
+      EXPECT_TRUE(run.complete) << steps;
+      EXPECT_THAT(run.problems, testing::ElementsAre(kCuptiTaken, kSpanHoldsContext, kCuptiLinked)) << steps;
+    }
+  }
+}
+
+TEST_F(OwnProfiler, ThatIsLinkedAndNeverStartedHidesNothingOnRequest) {
+  const model::Run run = detail_of(vouched_app("launch=scale,n=3 sync"));
   EXPECT_TRUE(run.saw_everything());
   EXPECT_EQ(run.ops.size(), 3);
 }

@@ -6,6 +6,7 @@ Usage: survival.py CUWHY FOLDER
 
 import importlib.util
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -42,7 +43,8 @@ TORCH = {
 def cuwhy(name, status, verb, *arguments):
     report = WORK / f"{name}.{verb}.json"
     command = [str(word) for word in (CUWHY, verb, "--json", report, *arguments)]
-    done = subprocess.run(command, capture_output=True, text=True)
+    take = {} if name == "activity-first" else {"CUWHY_TAKE_CUPTI": "1"}  # the program links CUPTI
+    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | take)
     report.with_suffix(".txt").write_text(done.stdout + done.stderr)
     assert done.returncode == status, f"{verb} exited {done.returncode}: {done.stderr[-600:]}"
     return json.loads(report.read_text())

@@ -186,7 +186,7 @@ CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext /*context*/, uint32_t /*
 
 CUptiResult cuptiActivityFlushAll(uint32_t flag) {
   const std::lock_guard lock(activity().mutex);
-  if (activity().complete == nullptr) return CUPTI_ERROR_INVALID_OPERATION;
+  if (activity().complete == nullptr) return CUPTI_SUCCESS;  // as NVIDIA's does
   return_buffers(activity(), (flag & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED) != 0);
   return CUPTI_SUCCESS;
 }
