@@ -127,7 +127,7 @@ void note_surroundings(const Comparison& comparison, const model::Report& report
 
 }  // namespace
 
-Notes side_notes(const SideView& side, const std::string& lead) {
+Notes side_notes(const SideView& side, const std::string& lead, double negligible) {
   Notes notes;
   std::set<std::string> problems;
   uint64_t lost = 0;
@@ -145,7 +145,8 @@ Notes side_notes(const SideView& side, const std::string& lead) {
   if (lost > 0)
     notes.push_back(fmt::format("The tracing lost {}, so counts and times are too low.", counted(lost, "record")));
   notes.insert(notes.end(), problems.begin(), problems.end());
-  if (const std::vector<double> slow = stats::slow_outliers(side.spans); !slow.empty()) {
+  if (const std::vector<double> slow = stats::slow_outliers(side.spans);
+      !slow.empty() && std::ranges::max(slow) - side.span > negligible) {
     notes.push_back(
         fmt::format("{} of {} took up to {}. The verdict is on typical runs, and cannot exclude rare slow ones.",
                     slow.size(), counted(side.spans.size(), "run"), duration(std::ranges::max(slow))));
@@ -167,8 +168,9 @@ Notes side_notes(const SideView& side, const std::string& lead) {
 Notes comparison_notes(const Comparison& comparison, const model::Recording& recording, const model::Report& report) {
   Notes notes;
   note_certainty(recording, report, notes);
-  const Notes before = side_notes(comparison.before, "");
-  const Notes after = side_notes(comparison.after, "");
+  const double negligible = std::abs(comparison.after.span - comparison.before.span) / 2;
+  const Notes before = side_notes(comparison.before, "", negligible);
+  const Notes after = side_notes(comparison.after, "", negligible);
   for (const std::string& note : after) notes.push_back(std::ranges::count(before, note) > 0 ? note : "After: " + note);
   for (const std::string& note : before) {
     if (std::ranges::count(after, note) == 0) notes.push_back("Before: " + note);

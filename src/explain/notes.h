@@ -9,7 +9,8 @@
 namespace cuwhy::explain {
 
 // What could not be seen on one side, and what disturbed it. Each sentence starts with `lead`, such as "After: ".
-std::vector<std::string> side_notes(const SideView& side, const std::string& lead);
+// Runs that are slow by no more than `negligible` are not mentioned.
+std::vector<std::string> side_notes(const SideView& side, const std::string& lead, double negligible = 0);
 
 // The report's verdict and findings must be in place. The notes that matter most come first.
 std::vector<std::string> comparison_notes(const Comparison& comparison, const model::Recording& recording,

@@ -128,7 +128,11 @@ Shares share_out(const Comparison& comparison, double change) {
   const std::vector<double*> gpu_parts = share_busy_time(comparison, change, shares);
 
   // The clock says how much the idle time changed. Only as much of that as a traced run also shows is shared out.
-  const double by_clock = change - (after.gpu.shared - before.gpu.shared);
+  double by_clock = change - (after.gpu.shared - before.gpu.shared);
+  // No GPU is busy for longer than the span. What a trace shows beyond it, the tracing added.
+  const auto added = [](const SideView& side) { return std::max(side.gpu.shared - side.span, 0.0); };
+  const double inflation = agreed(-by_clock, added(after) - added(before));
+  by_clock += inflation + cancel(-inflation, gpu_parts);
   const double by_timeline = agreed(by_clock, after.idle - before.idle);
   const double by_detail = agreed(by_clock, after.host.idle - before.host.idle);
   double idle = std::abs(by_timeline) > std::abs(by_detail) ? by_timeline : by_detail;

@@ -138,7 +138,11 @@ size_t check_kernels(const Comparison& comparison, double threshold, WorkCheck& 
     const KernelGroup& group = comparison.groups[i];
     if (!needs_checking(comparison, group, threshold)) continue;
     if (comparison.experiment_on(group) == nullptr) {
-      ++unchecked;
+      unchecked += std::max<size_t>(group.kernels[kAfter].size(), 1);
+      if (!group.one_sided() && !group.one_to_one() && notes++ < kMostNotes) {
+        check.notes.push_back(fmt::format("The work of {} is unchecked: no two launches of the sides correspond.",
+                                          names_of(group.kernels[kAfter], 1)));
+      }
       continue;
     }
     KernelWork work = check_kernel(comparison, group);

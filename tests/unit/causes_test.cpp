@@ -248,6 +248,15 @@ TEST(Shares, WhatNoTracedRunShowsStaysUnexplained) {
   EXPECT_EQ(report.unexplained, 1);
 }
 
+TEST(Notes, MentionASlowRunOnlyIfItComparesWithTheChange) {
+  for (const int factor : {1, 10}) {
+    model::Recording recording =
+        recording_of([&](Program& p, bool after) { p.launch({"k", (after ? factor : 1) * 50 * kUs}); });
+    recording.sides[0].runs.back().span *= 2;
+    EXPECT_EQ(text_of(checked_report(recording)).find("1 of 5 runs took up to") != std::string::npos, factor == 1);
+  }
+}
+
 TEST(Shares, AKernelThatGrowsWhileHiddenIsNoFinding) {
   const model::Report report = checked_report(recording_of([](Program& p, bool after) {
     p.launch({"long", 100 * kUs, 1});

@@ -43,6 +43,7 @@ TEST_P(Replayed, ProvesItsPlantedCause) {
 
 TEST_P(Replayed, TakesWithinFivePercentOfItsTimeInTheProgram) {
   for (model::Experiment& experiment : replayed(GetParam().name).experiments) {
+    if (experiment.timings.empty() && experiment.refusal.empty()) continue;  // only its work was checked
     for (const size_t side : {0, 1}) {
       std::vector<double> times = entry_of(experiment.timings, side == 0 ? 0 : experiment.all()).times;
       std::ranges::sort(times);
@@ -79,12 +80,27 @@ INSTANTIATE_TEST_SUITE_P(
                     ReplayedCase{"slow-to-converge", "data.other", {}, "30,146,560 -> 120,717,312"},
                     ReplayedCase{"sums-by-warp", "code.global-access", {"data"}, "524,288 -> 270,336"},
                     ReplayedCase{"skips-empty-cells", "code.instructions", {"data"}, "199,458,816 -> 50,151,424"},
+                    ReplayedCase{"debug-build", "code.debug-build", {"data"}, "built without optimisation"},
+                    ReplayedCase{"double-literal", "code.precision", {"data"}, "before F2F.F64.F32 at app.cu:8"},
+                    ReplayedCase{"loads-in-the-loop", "code.global-access", {"data"}, "nor registers (16 -> 22)"},
+                    ReplayedCase{"shared-memory-hog", "launch.occupancy", {"data"}, "64 -> 16 of 64"},
                     ReplayedCase{"four-at-a-time", "code.global-access", {"data"}, "needs its own launch shape"}),
     [](const auto& info) {
       std::string name = info.param.name;
       std::ranges::replace(name, '-', '_');
       return name;
     });
+
+// Traced, its kernel, of many short blocks, takes 177 ms of a span of 164 ms.
+TEST(Shares, LeaveOutWhatTracingAddsToAKernel) {
+  EXPECT_NEAR(*checked_report(replayed("shared-memory-hog")).findings.at(0).share, 1, 0.04);
+}
+
+TEST(Work, OfAKernelWhoseTimeDoesNotMatterIsStillChecked) {
+  const model::Report report = checked_report(replayed("cold-spill"));
+  EXPECT_EQ(report.verdict, model::Verdict::same);
+  EXPECT_EQ(report.work, model::Work::same);
+}
 
 TEST(Readme, ShowsWhatCuwhyPrints) {
   const std::string text = report::to_terminal(checked_report(replayed("bank-conflicts")), {});

@@ -64,6 +64,7 @@ const std::vector<RealCase> kRealCases{
     {"generated-in-double", slower, "code.precision", "bump"},
     {"reloads-module", slower, "startup.module-load", "cuModuleLoadData: 1,000 calls"},
     {"thrust-comparator", slower, "library.kernel-choice", "Thrust or CUB picks other kernels"},
+    {"cupy-no-pool", slower, "host.allocation", "cudaFree: 1,000 calls in the script (app.py:9)"},
     {"cufft-prime", slower, "library.kernel-choice", "regular_bluestein_fft"},
 };
 
@@ -92,6 +93,39 @@ INSTANTIATE_TEST_SUITE_P(Each, RealRecording, testing::ValuesIn(kRealCases), [](
   std::ranges::replace(name, '-', '_');
   return name;
 });
+
+TEST(Formats, ARecordingOfEachVersionOpensWhole) {
+  using Totals = std::array<int64_t, 4>;  // launches and their time; calls and theirs
+  const std::map<std::string, Totals> samples{{"graph-lost", {400'008, 408'885'058, 100'955, 605'406'556}},
+                                              {"torch-item-sync", {72'124, 586'170'854, 60'379, 788'685'144}}};
+  std::set<int> versions;
+  for (const auto& [name, wanted] : samples) {
+    constexpr size_t kVersionByte = 63;  // the lowest of SQLite's user_version
+    versions.insert(read_file(fs::path(CUWHY_SOURCE_DIR) / "tests/recordings" / (name + ".cuwhy")).at(kVersionByte));
+    Totals found{};
+    for (const model::Side& side : real_recording(name).sides) {
+      for (const model::Run& run : side.runs) {
+        for (const model::Op& op : run.ops) {
+          if (run.op_types[op.type].kind != model::OpKind::kernel) continue;
+          ++found[0];
+          found[1] += op.end - op.start;
+        }
+        for (const model::Call& call : run.calls) {
+          ++found[2];
+          found[3] += call.end - call.start;
+        }
+      }
+    }
+    EXPECT_EQ(found, wanted) << name;
+  }
+  EXPECT_EQ(versions.size(), store::kRecordingVersion);
+}
+
+TEST(Notes, NameTheKernelsThatNoLaunchCanBeComparedWith) {
+  const model::Report report = checked_report(real_recording("torch-tf32-off"));
+  EXPECT_EQ(report.work_summary, "Work unchecked: 2 kernels may differ in output.");
+  EXPECT_THAT(text_of(report), HasSubstr("and 1 more is unchecked: no two launches of the sides correspond"));
+}
 
 TEST(Show, ReportsTheFailedLaunchesOfOneSide) {
   model::Recording recording = real_recording("launch-never-ran");
