@@ -31,6 +31,7 @@ def own_time(command: str, way: str, probe: dict[str, str]) -> float:
             environment |= probe | {"CUWHY_PASS": way, "CUWHY_LOG_DIR": folder}
         elif way == "nsys":
             words = ["nsys", "profile", "--output", f"{folder}/report", *words]
+            environment["TMPDIR"] = folder  # an nsys without its importer leaves the raw stream there
         done = subprocess.run(words, env=environment, capture_output=True, text=True, check=True)
         if way != "alone" and not os.listdir(folder):
             raise SystemExit(f"{way} recorded nothing of {command}")

@@ -28,8 +28,9 @@ def time_peers(command: str, kernel: str) -> tuple[float, float]:
     words = shlex.split(command)
     ncu = ["ncu", "--clock-control", "none", "--set", "full", "--kernel-name", f"regex:{kernel}", "--launch-count", "1"]
     with tempfile.TemporaryDirectory() as folder:
-        nsys_seconds = seconds_of(["nsys", "profile", "--output", f"{folder}/timeline", *words])
-        if not any(Path(folder).iterdir()):
+        # An nsys without its importer leaves the raw stream in TMPDIR.
+        nsys_seconds = seconds_of(["env", f"TMPDIR={folder}", "nsys", "profile", "--output", f"{folder}/t", *words])
+        if not any(file.suffix in (".nsys-rep", ".qdstrm") for file in Path(folder).rglob("*")):
             raise SystemExit(f"nsys recorded nothing of {command}")
         return nsys_seconds, seconds_of([*ncu, "--export", f"{folder}/kernel", *words])
 
