@@ -21,9 +21,16 @@ __device__ void __syncthreads();
 __device__ void __trap();
 template <class T, class U>
 __device__ T atomicAdd(T*, U);
+template <class T>
+__device__ T __shfl_down_sync(unsigned, T, unsigned);
 __device__ float sinf(float), logf(float), tanhf(float), fminf(float, float);
 __device__ float sqrtf(float), expf(float), __expf(float), __sinf(float), __fdividef(float, float);
 __device__ double sin(double);
 struct __half;
 __device__ float __half2float(__half);
 __device__ void __assert_fail(const char*, const char*, unsigned, const char*);
+
+// Thrust's host back end has the same interface, and needs only these.
+#define THRUST_DEVICE_SYSTEM THRUST_DEVICE_SYSTEM_CPP
+size_t __cvta_generic_to_shared(const void*), __cvta_generic_to_global(const void*);
+void *__cvta_shared_to_generic(size_t), *__cvta_global_to_generic(size_t);

@@ -249,7 +249,7 @@ TEST(Shares, WhatNoTracedRunShowsStaysUnexplained) {
 }
 
 TEST(Notes, MentionASlowRunOnlyIfItComparesWithTheChange) {
-  for (const int factor : {1, 10}) {
+  for (const model::Ns factor : {1, 10}) {
     model::Recording recording =
         recording_of([&](Program& p, bool after) { p.launch({"k", (after ? factor : 1) * 50 * kUs}); });
     recording.sides[0].runs.back().span *= 2;

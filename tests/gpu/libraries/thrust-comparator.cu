@@ -5,7 +5,7 @@
 constexpr unsigned kCount = 1 << 24;
 
 struct Ascending {
-  __device__ bool operator()(unsigned a, unsigned b) const { return a < b; }
+  __host__ __device__ bool operator()(unsigned a, unsigned b) const { return a < b; }
 };
 
 int main() {

@@ -1,9 +1,9 @@
-#include <signal.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
+#include <csignal>
 
 #include "case.cuh"
 constexpr unsigned kCount = 1 << 20;
