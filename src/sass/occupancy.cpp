@@ -68,12 +68,24 @@ const char* limiter_of(unsigned factors) {
   return (factors & OCC_LIMIT_REGISTERS) != 0 ? "registers" : "shared memory";
 }
 
+// The calculator works in int, and these numbers come from files.
+bool fits_the_calculator(const model::Device& device, const model::Shape& shape) {
+  constexpr int64_t kMost = 1 << 24;
+  return std::ranges::all_of(
+      std::initializer_list<int64_t>{
+          device.threads_per_block, device.threads_per_multiprocessor, device.registers_per_block,
+          device.registers_per_multiprocessor, device.shared_per_block, device.shared_per_multiprocessor,
+          device.shared_per_block_optin, device.shared_reserved_per_block, shape.static_shared, shape.dynamic_shared},
+      [](int64_t size) { return size >= 0 && size <= kMost; });
+}
+
 }  // namespace
 
 std::optional<model::Occupancy> occupancy(const model::Device& device, const model::Shape& shape) {
   constexpr int kWarp = 32;
   const double threads = model::volume(shape.block);
-  if (threads < 1 || threads > 4096 || shape.registers > 4096) return std::nullopt;
+  if (threads < 1 || threads > 4096 || shape.registers > 4096 || !fits_the_calculator(device, shape))
+    return std::nullopt;
   cudaOccDeviceProp gpu;
   gpu.computeMajor = device.major;
   gpu.computeMinor = device.minor;

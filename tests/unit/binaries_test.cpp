@@ -36,6 +36,11 @@ model::Report binary_report(const model::Binary& before, const model::Binary& af
 
 // The expected values follow from each architecture's limits: 65,536 registers in units of 256 a warp, and its
 // shared memory less a reserved kilobyte a block.
+TEST(Occupancy, IsUnknownForSizesThatNoGpuHas) {
+  for (const uint32_t shared : {1U << 25, (1U << 31) - 1, ~0U})
+    EXPECT_FALSE(sass::occupancy({.arch = "sm_80", .registers = 32, .shared_bytes = shared})) << shared;
+}
+
 TEST(Occupancy, NamesItsLimiter) {
   const auto of = [](const char* arch, uint32_t registers, uint32_t shared, uint32_t bound = 0) {
     const auto found =
