@@ -19,7 +19,7 @@ constexpr std::array<std::string_view, 7> kCausesFromAbsence{
 constexpr double kBeyondLostTail = 1e9;  // four of the probe's flushes
 
 bool any_run_has(const model::Side& side, std::string_view sentence) {
-  return std::ranges::any_of(side.runs, [&](const model::Run& run) { return has_problem(run, sentence); });
+  return std::ranges::any_of(side.runs, [&](const model::Run& run) { return run.has_problem(sentence); });
 }
 
 bool ends_early(const model::Side& side) {
@@ -33,10 +33,6 @@ bool died(const model::Side& side) {
 }
 
 }  // namespace
-
-bool has_problem(const model::Run& run, std::string_view sentence) {
-  return std::ranges::find(run.problems, sentence) != run.problems.end();
-}
 
 bool traced_in_part(const SideView& side) {
   return !side.side.profile && std::ranges::any_of(side.side.runs, [](const model::Run& run) {

@@ -1,13 +1,11 @@
 // What a report must not say when a side was seen only in part.
 #pragma once
 
-#include <string_view>
+#include <string>
 
 #include "explain/causes.h"
 
 namespace cuwhy::explain {
-
-bool has_problem(const model::Run& run, std::string_view sentence);
 
 // Whether the side's own traces lack some of what it did. Other profilers' files have rules of their own.
 bool traced_in_part(const SideView& side);

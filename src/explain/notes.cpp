@@ -134,7 +134,7 @@ Notes side_notes(const SideView& side, const std::string& lead, double negligibl
   size_t incomplete = 0;
   for (const model::Run& run : side.side.runs) {
     problems.insert(run.problems.begin(), run.problems.end());
-    if (!has_problem(run, kCuptiTaken)) lost += run.lost_records;  // that says more than a number
+    if (!run.has_problem(kCuptiTaken)) lost += run.lost_records;  // that says more than a number
     incomplete += run.complete ? 0 : 1;
   }
   if (incomplete > 0) {

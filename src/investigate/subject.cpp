@@ -164,8 +164,7 @@ std::vector<Captured> Subject::capture(const std::vector<CaptureRequest>& reques
     captured.push_back(
         fs::exists(file(wire::kCapsuleSuffix))   ? Captured{file(wire::kCapsuleSuffix)}
         : fs::exists(file(wire::kRefusalSuffix)) ? Captured{.refusal = read_file(file(wire::kRefusalSuffix))}
-        : std::ranges::count(folded.run.problems, kCuptiTaken) > 0
-            ? Captured{.refusal = "the program took CUPTI for its own profiler first"}
+        : folded.run.has_problem(kCuptiTaken) ? Captured{.refusal = "the program took CUPTI for its own profiler first"}
         : result.timed_out
             ? Captured{.refusal = fmt::format("the program was still running after {:.0f} s", spec.timeout->count())}
         : !result.ok()  ? Captured{.refusal = "the program " + how_it_ended(result) + " first"}

@@ -79,10 +79,10 @@ class Events {
   void push_back(const Event& event) { edit().push_back(event); }
 
   // Copies of packed events share their blocks.
-  Events packed() const {
-    if (packed_) return *this;
+  Events packed() const { return packed_ ? *this : pack(loose_); }
+  static Events pack(std::span<const Event> events) {
     Packer packer;
-    for (const Event& event : loose_) packer.add(event);
+    for (const Event& event : events) packer.add(event);
     return packer.done();
   }
   std::span<const std::string> blocks() const { return packed_ ? packed_->blocks : std::span<const std::string>(); }

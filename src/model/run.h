@@ -1,11 +1,13 @@
 // One run of one command. Times are nanoseconds from the moment that the command was started.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <compare>
 #include <cstdint>
 #include <map>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "model/events.h"
@@ -179,6 +181,7 @@ struct Run {
 
   // Whether something that is absent from this run really did not happen.
   bool saw_everything() const { return complete && lost_records == 0; }
+  bool has_problem(std::string_view sentence) const { return std::ranges::find(problems, sentence) != problems.end(); }
 };
 
 }  // namespace cuwhy::model

@@ -25,9 +25,7 @@ model::Events<Event> as_packed(const model::Events<Event>& events) {
 
 template <class Event>
 model::Events<Event> as_packed(const std::vector<Event>& events) {
-  typename model::Events<Event>::Packer packer;
-  for (const Event& event : events) packer.add(event);
-  return packer.done();
+  return model::Events<Event>::pack(events);
 }
 
 template <class Event>

@@ -107,7 +107,7 @@ class ProcessFolder {
 
   void add(const wire::Problem& problem, std::string_view sentence) {
     if (problem.fatal != 0) builder_.folded.fatal = sentence;
-    if (std::ranges::find(run_.problems, sentence) == run_.problems.end()) run_.problems.emplace_back(sentence);
+    if (!run_.has_problem(sentence)) run_.problems.emplace_back(sentence);
   }
 
   void add(const wire::Text& text, std::string_view tail) { texts_[text.id] = tail; }
