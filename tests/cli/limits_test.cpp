@@ -1,15 +1,11 @@
 // Damaged input, and input past each stated limit, with far less memory than taking it in would need.
 #include "base/bytes.h"
 #include "cli/commands.h"
+#include "support/crafted_capsule.h"
 #include "wire/capsule_file.h"
 
 namespace cuwhy::test {
 namespace {
-
-template <class T>
-std::string bytes_of(T value) {
-  return {reinterpret_cast<const char*>(&value), sizeof value};
-}
 
 class Limits : public OnStandIn {
  protected:
@@ -28,11 +24,6 @@ class Limits : public OnStandIn {
   std::string written(const wire::Capsule& capsule) const {
     wire::CapsuleWriter(path("made")).finish(capsule);
     return read_file(path("made"));
-  }
-
-  static std::string around_manifest(const std::string& frame) {
-    return "CUWHYCAP" + bytes_of(wire::kCapsuleVersion) + frame + bytes_of(uint64_t{12}) + bytes_of(frame.size()) +
-           "CUWHYCAP";
   }
 
   // Gzip members may follow one another, so a large file takes no time to make.
@@ -76,9 +67,9 @@ TEST_F(Limits, OfACapsule) {
   std::string manifest(kFieldsBeforeBuffers, 0);
   append_varint(manifest, 3'000'000);
   manifest.resize(110 << 20);
-  expect_capsule_refused(around_manifest(zstd_compress(manifest)), "limit of 200000 buffers");
+  expect_capsule_refused(crafted_capsule(zstd_compress(manifest)), "limit of 200000 buffers");
 
-  const auto claiming = [](uint64_t size) { return around_manifest("\x28\xb5\x2f\xfd\xe0" + bytes_of(size) + "xxxx"); };
+  const auto claiming = [](uint64_t size) { return crafted_capsule("\x28\xb5\x2f\xfd\xe0" + bytes_of(size) + "xxxx"); };
   expect_capsule_refused(claiming((1 << 30) + 1), "limit of 1 GiB");
   expect_capsule_refused(claiming(1 << 30), "damaged");
 }

@@ -49,6 +49,6 @@ add_custom_command(TARGET recording_seeds POST_BUILD
 cuwhy_fuzzer(recording cuwhy_investigate ${seeds})
 target_link_libraries(recording_fuzzer PRIVATE cuwhy_report)
 add_dependencies(recording_fuzzer recording_seeds)
-foreach(target recording_seeds recording_fuzzer)
+foreach(target capsule_fuzzer recording_seeds recording_fuzzer)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 endforeach()

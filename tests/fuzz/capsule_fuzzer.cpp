@@ -5,6 +5,7 @@
 
 #include "base/compress.h"
 #include "base/error.h"
+#include "support/crafted_capsule.h"
 #include "wire/capsule_file.h"
 #include "wire/counterparts.h"
 
@@ -15,17 +16,11 @@ void require(bool holds, const char* rule) {
   if (!holds) throw std::logic_error(rule);
 }
 
-template <class T>
-std::string bytes_of(T value) {
-  return {reinterpret_cast<const char*>(&value), sizeof value};
-}
-
 // No mutation passes a checksum, so an input that is no capsule is made the manifest of one. Its only chunk, of 64
 // bytes, follows the header.
 std::string around_manifest(std::string_view manifest) {
-  static const std::string start = "CUWHYCAP" + bytes_of(kCapsuleVersion) + zstd_compress(std::string(64, 'x'));
-  const std::string frame = zstd_compress(manifest);
-  return start + frame + bytes_of(start.size()) + bytes_of(frame.size()) + "CUWHYCAP";
+  static const std::string chunk = zstd_compress(std::string(64, 'x'));
+  return test::crafted_capsule(zstd_compress(manifest), chunk);
 }
 
 // Any input may be refused with an Error that names it. Every other exception ends the process.

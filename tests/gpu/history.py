@@ -12,8 +12,9 @@ import sys
 import time
 from pathlib import Path
 
+from machine import SKIPPED, has_gpu_and
+
 CASES = Path(__file__).resolve().parent / "exam" / "cases"
-SKIPPED = 77
 CUWHY, WORK = Path(sys.argv[1]).resolve(), Path(sys.argv[2]).resolve()
 NVCC = "nvcc -O2 -std=c++17 -lineinfo -arch=native"
 COMMITS, BROKEN, GUILTY = 32, (15, 16), 21
@@ -165,8 +166,7 @@ def attempt(name):
 
 
 def main():
-    tools = all(shutil.which(tool) for tool in ("nvcc", "git", "nvidia-smi"))
-    if not tools or subprocess.call("nvidia-smi", stdout=subprocess.PIPE):
+    if not has_gpu_and("nvcc", "git"):
         print("skipped: this needs a GPU, nvcc and git")
         return SKIPPED
     WORK.mkdir(parents=True, exist_ok=True)

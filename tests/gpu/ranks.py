@@ -5,11 +5,10 @@ import importlib.util
 import json
 import os
 import shlex
-import shutil
 import subprocess
 import sys
 
-SKIPPED = 77
+from machine import SKIPPED, has_gpu_and
 
 
 def work(extra):
@@ -27,7 +26,7 @@ def work(extra):
 
 
 def main():
-    if not shutil.which("nvidia-smi") or importlib.util.find_spec("torch") is None:
+    if not has_gpu_and() or importlib.util.find_spec("torch") is None:
         print("skipped: this needs a GPU and PyTorch")
         return SKIPPED
     torchrun = [

@@ -14,8 +14,9 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from machine import SKIPPED, has_gpu_and
+
 HERE = Path(__file__).resolve().parent
-SKIPPED = 77
 CUWHY, WORK = sys.argv[1], Path(sys.argv[2]).resolve()
 APP = WORK / "app"
 ABRUPT, TAKEN = "ended abruptly", "uses CUPTI itself"
@@ -109,11 +110,7 @@ def build(name):
 
 
 def main():
-    if (
-        not shutil.which("nvcc")
-        or not shutil.which("nvidia-smi")
-        or subprocess.call("nvidia-smi", stdout=subprocess.PIPE)
-    ):
+    if not has_gpu_and("nvcc"):
         print("skipped: this needs a GPU and nvcc")
         return SKIPPED
     shutil.rmtree(WORK, ignore_errors=True)
