@@ -55,13 +55,13 @@ void log_if_abandoned(uint64_t end) {
   log(wire::Lost{.records = 1});
 }
 
-void log_kernel(const CUpti_ActivityKernel9& kernel) {
+void log_kernel(const CUpti_ActivityKernel9& kernel, LogBatch& batch, NameCache& names) {
   log_if_abandoned(kernel.end);
   const auto triple = [](uint32_t x, uint32_t y, uint32_t z) { return std::array{x, y, z}; };
-  log(wire::Kernel{
+  batch.add(wire::Kernel{
       .start = static_cast<int64_t>(kernel.start),
       .end = static_cast<int64_t>(kernel.end),
-      .name = text_id(kernel.name != nullptr ? kernel.name : ""),
+      .name = names.id(kernel.name),
       .correlation = kernel.correlationId,
       .device = kernel.deviceId,
       .context = kernel.contextId,
@@ -79,9 +79,9 @@ void log_kernel(const CUpti_ActivityKernel9& kernel) {
 }
 
 template <class Record>
-void log_transfer(const Record& record, wire::Copy::Kind kind, int source, int target) {
+void log_transfer(const Record& record, wire::Copy::Kind kind, int source, int target, LogBatch& batch) {
   log_if_abandoned(record.end);
-  log(wire::Copy{
+  batch.add(wire::Copy{
       .start = static_cast<int64_t>(record.start),
       .end = static_cast<int64_t>(record.end),
       .bytes = record.bytes,
@@ -97,12 +97,12 @@ void log_transfer(const Record& record, wire::Copy::Kind kind, int source, int t
 }
 
 template <class Record>
-void log_copy(const Record& copy) {
-  log_transfer(copy, direction_of(copy.copyKind), copy.srcKind, copy.dstKind);
+void log_copy(const Record& copy, LogBatch& batch) {
+  log_transfer(copy, direction_of(copy.copyKind), copy.srcKind, copy.dstKind, batch);
 }
 
-void log_memset(const CUpti_ActivityMemset4& memset) {
-  log_transfer(memset, wire::Copy::memset, CUPTI_ACTIVITY_MEMORY_KIND_UNKNOWN, memset.memoryKind);
+void log_memset(const CUpti_ActivityMemset4& memset, LogBatch& batch) {
+  log_transfer(memset, wire::Copy::memset, CUPTI_ACTIVITY_MEMORY_KIND_UNKNOWN, memset.memoryKind, batch);
 }
 
 void log_allocation(const CUpti_ActivityMemory3& memory) {
@@ -153,12 +153,12 @@ const Record& as(const CUpti_Activity* record) {
   return *reinterpret_cast<const Record*>(record);
 }
 
-void log_activity(const CUpti_Activity* record) {
+void log_activity(const CUpti_Activity* record, LogBatch& batch, NameCache& names) {
   switch (record->kind) {
-    case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL: return log_kernel(as<CUpti_ActivityKernel9>(record));
-    case CUPTI_ACTIVITY_KIND_MEMCPY: return log_copy(as<CUpti_ActivityMemcpy5>(record));
-    case CUPTI_ACTIVITY_KIND_MEMCPY2: return log_copy(as<CUpti_ActivityMemcpyPtoP4>(record));
-    case CUPTI_ACTIVITY_KIND_MEMSET: return log_memset(as<CUpti_ActivityMemset4>(record));
+    case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL: return log_kernel(as<CUpti_ActivityKernel9>(record), batch, names);
+    case CUPTI_ACTIVITY_KIND_MEMCPY: return log_copy(as<CUpti_ActivityMemcpy5>(record), batch);
+    case CUPTI_ACTIVITY_KIND_MEMCPY2: return log_copy(as<CUpti_ActivityMemcpyPtoP4>(record), batch);
+    case CUPTI_ACTIVITY_KIND_MEMSET: return log_memset(as<CUpti_ActivityMemset4>(record), batch);
     case CUPTI_ACTIVITY_KIND_MEMORY2: return log_allocation(as<CUpti_ActivityMemory3>(record));
     case CUPTI_ACTIVITY_KIND_JIT: return log_jit(as<CUpti_ActivityJit>(record));
     case CUPTI_ACTIVITY_KIND_OVERHEAD: return log_overhead(as<CUpti_ActivityOverhead>(record));
@@ -189,8 +189,10 @@ void CUPTIAPI lend_buffer(uint8_t** buffer, size_t* size, size_t* most_records) 
 void CUPTIAPI take_buffer(CUcontext /*context*/, uint32_t /*stream*/, uint8_t* buffer, size_t /*size*/, size_t used) {
   if (buffer == nullptr) return;
   guarded([&] {
+    LogBatch batch;
+    NameCache names;
     CUpti_Activity* record = nullptr;
-    while (used > 0 && cupti().next_record(buffer, used, &record) == CUPTI_SUCCESS) log_activity(record);
+    while (used > 0 && cupti().next_record(buffer, used, &record) == CUPTI_SUCCESS) log_activity(record, batch, names);
     log_dropped_records();
   });
   if (replace_lent_buffer(buffer, nullptr)) std::free(buffer);  // or the program lent it, before the probe came

@@ -121,6 +121,7 @@ void log_api_setting(Role role, const void* arguments) {
 struct CallingThread {
   SampledThread sampled;
   CallerCache callers;
+  NameCache kernels;
   int depth = 0;
   bool refused = false;  // its last launch
   wire::Call outer{};    // the call that the program itself made
@@ -161,16 +162,19 @@ void enter_call(CallingThread& thread, Api api, const CUpti_CallbackData& call) 
   }
   if (thread.depth++ > 0) return;
   const int64_t entered = now();
-  thread.sampled.in_cuda_call = true;
+  thread.sampled.in_cuda_call.store(true, std::memory_order_release);
   const uintptr_t python = python_thread();
-  thread.sampled.python = python;
+  thread.sampled.python.store(python, std::memory_order_release);
   PythonTrace frames;
   trace_python(frames, python, true);
-  thread.outer = {.api = api.name,
+  const auto [stack, unwound] = thread.callers.current_stack(api.name);
+  thread.outer = {.start = entered,
+                  .api = api.name,
                   .thread = static_cast<uint32_t>(thread.sampled.id),
                   .correlation = call.correlationId,
-                  .native_stack = thread.callers.current_stack(api.name),
+                  .native_stack = stack,
                   .python_stack = python_stack_id(frames)};
+  if (!unwound && python == 0) return;  // all this took less time than reading the clock again
   thread.outer.start = now();
   log_own_time(entered, thread.outer.start);
 }
@@ -181,9 +185,7 @@ void leave_call(CallingThread& thread, Api api, const CUpti_CallbackData& call) 
   const int32_t result = result_of(api, call);
   wire::Call& outer = thread.outer;
   if (outermost || result != 0) outer.end = now();
-  if (api.role == Role::launch && outer.kernel == 0 && call.symbolName != nullptr) {
-    outer.kernel = text_id(call.symbolName);
-  }
+  if (api.role == Role::launch && outer.kernel == 0) outer.kernel = thread.kernels.id(call.symbolName);
   if (!outermost) {
     if (result == 0) return;
     wire::Call inner = outer;
@@ -204,7 +206,7 @@ void leave_call(CallingThread& thread, Api api, const CUpti_CallbackData& call) 
   const bool failed = result != 0 && result != CUDA_ERROR_NOT_READY;
   const bool retried = api.role == Role::launch && std::exchange(thread.refused, failed);
   if ((failed || retried) && errors++ < kErrorsFlushedAtOnce) flush_log();
-  thread.sampled.in_cuda_call = false;
+  thread.sampled.in_cuda_call.store(false, std::memory_order_release);
 }
 
 }  // namespace

@@ -35,8 +35,9 @@ struct LogFile {
   HeldFile held;
   bool broken = false;
 
-  std::mutex writing;
-  std::string buffer;
+  // One buffer is filled while the other is written, so that a write holds up only the thread that makes it.
+  std::mutex writing, filling;  // locked in this order
+  std::string written, buffer;
 
   std::mutex naming;
   std::deque<std::string> texts;
@@ -52,11 +53,28 @@ struct LogFile {
 
   // After a failed write the log stays cut short, which its reader can tell.
   void flush() {
-    if (!broken && !buffer.empty()) {
-      if (held.get() < 0) adopt(::open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
-      broken = !write_fully(held.get(), buffer);
+    const std::lock_guard lock(writing);
+    {
+      const std::lock_guard swapping(filling);
+      buffer.swap(written);
     }
-    buffer.clear();
+    if (!broken && !written.empty()) {
+      if (held.get() < 0) adopt(::open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
+      broken = !write_fully(held.get(), written);
+    }
+    written.clear();
+  }
+
+  // Together the parts are shorter than kLogBufferBytes, so the buffer never grows.
+  template <class... Parts>
+  void append(Parts... parts) {
+    std::unique_lock lock(filling);
+    while (buffer.size() >= kLogBufferBytes) {
+      lock.unlock();
+      flush();
+      lock.lock();
+    }
+    (buffer.append(parts), ...);
   }
 };
 
@@ -75,8 +93,8 @@ bool open_log() {
   if (fd < 0) return false;
   file->adopt(fd);
   file->buffer.reserve(2 * kLogBufferBytes);
-  const wire::FileHeader header{.pid = static_cast<uint32_t>(::getpid())};
-  file->buffer.append(reinterpret_cast<const char*>(&header), sizeof header);
+  file->written.reserve(2 * kLogBufferBytes);
+  file->append(bytes_of(wire::FileHeader{.pid = static_cast<uint32_t>(::getpid())}));
   file->flush();
   if (LogFile* none = nullptr; current_log.compare_exchange_strong(none, file.get())) {
     [[maybe_unused]] const LogFile* immortal_file = file.release();
@@ -89,10 +107,7 @@ bool open_log() {
 bool log_is_open() { return current_log != nullptr; }
 
 void flush_log() {
-  LogFile* file = current_log;
-  if (file == nullptr) return;
-  const std::lock_guard lock(file->writing);
-  file->flush();
+  if (LogFile* file = current_log) file->flush();
 }
 
 void abandon_log() {
@@ -102,11 +117,19 @@ void abandon_log() {
 void log_record(wire::Type type, std::string_view record, std::string_view tail) noexcept {
   LogFile* file = current_log;
   if (file == nullptr) return;
-  tail = tail.substr(0, kLogBufferBytes / 2);  // so that the buffer never grows
-  const wire::RecordHeader header{type, static_cast<uint32_t>(record.size() + tail.size())};
-  const std::lock_guard lock(file->writing);
-  file->buffer.append(reinterpret_cast<const char*>(&header), sizeof header).append(record).append(tail);
-  if (file->buffer.size() >= kLogBufferBytes) file->flush();
+  tail = tail.substr(0, kLogBufferBytes / 2);
+  file->append(bytes_of(wire::RecordHeader{type, static_cast<uint32_t>(record.size() + tail.size())}), record, tail);
+}
+
+void LogBatch::add_record(wire::Type type, std::string_view record) noexcept {
+  const wire::RecordHeader header{type, static_cast<uint32_t>(record.size())};
+  if (size_ + sizeof header + record.size() > bytes_.size()) hand_over();
+  for (const std::string_view part : {bytes_of(header), record}) size_ += part.copy(&bytes_[size_], part.size());
+}
+
+void LogBatch::hand_over() noexcept {
+  if (LogFile* file = current_log) file->append(std::string_view(bytes_.data(), size_));
+  size_ = 0;
 }
 
 uint32_t text_id(std::string_view text) {
@@ -124,6 +147,13 @@ uint32_t text_id(std::string_view text) {
   file->text_bytes += text.size() + sizeof(std::string);
   log(wire::Text{id}, text);
   return id;
+}
+
+uint32_t NameCache::id(const char* name) {
+  if (name == nullptr) return 0;
+  Entry& entry = entries_[mix_hash(0, reinterpret_cast<uintptr_t>(name)) % entries_.size()];
+  if (std::strcmp(entry.name.c_str(), name) != 0) entry = {name, text_id(name)};
+  return entry.id;
 }
 
 void log_mark(wire::Mark::Kind kind) {

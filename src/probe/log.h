@@ -1,6 +1,7 @@
 // Writes this process's event log. Every function may be called from any thread, and does nothing without a log.
 #pragma once
 
+#include <array>
 #include <span>
 #include <string>
 #include <string_view>
@@ -21,10 +22,36 @@ void abandon_log();
 void log_record(wire::Type type, std::string_view record, std::string_view tail) noexcept;
 
 template <class Record>
-void log(const Record& record, std::string_view tail = {}) noexcept {
+std::string_view bytes_of(const Record& record) {
   static_assert(std::has_unique_object_representations_v<Record>, "padding would leak stack contents");
-  log_record(Record::kType, {reinterpret_cast<const char*>(&record), sizeof record}, tail);
+  return {reinterpret_cast<const char*>(&record), sizeof record};
 }
+
+template <class Record>
+void log(const Record& record, std::string_view tail = {}) noexcept {
+  log_record(Record::kType, bytes_of(record), tail);
+}
+
+// Logs many records with few turns at the lock, which the program's threads need for every call.
+class LogBatch {
+ public:
+  LogBatch() = default;
+  LogBatch(const LogBatch&) = delete;
+  LogBatch& operator=(const LogBatch&) = delete;
+  ~LogBatch() { hand_over(); }
+
+  template <class Record>
+  void add(const Record& record) noexcept {
+    add_record(Record::kType, bytes_of(record));
+  }
+
+ private:
+  void add_record(wire::Type type, std::string_view record) noexcept;
+  void hand_over() noexcept;
+
+  std::array<char, 8 << 10> bytes_;
+  size_t size_ = 0;
+};
 
 template <class T>
 std::string_view as_tail(std::span<T> numbers) {
@@ -33,6 +60,20 @@ std::string_view as_tail(std::span<T> numbers) {
 
 // The id of a text, which is logged when it is first seen.
 uint32_t text_id(std::string_view text);
+
+// text_id() without its lock, for one thread that meets the same names again and again. The address only picks the
+// entry: unloaded code frees its names, and another may come to lie there.
+class NameCache {
+ public:
+  uint32_t id(const char* name);
+
+ private:
+  struct Entry {
+    std::string name;
+    uint32_t id = 0;
+  };
+  std::array<Entry, 128> entries_;
+};
 
 void log_mark(wire::Mark::Kind kind);
 void log_problem(std::string_view sentence, bool fatal = false);

@@ -87,7 +87,7 @@ uint32_t blocked_stack_id(uintptr_t stack_pointer, uintptr_t program_counter) {
                        [&](uint32_t id) { log(wire::StackImage{id, stack_pointer, program_counter}, as_tail(words)); });
 }
 
-__attribute__((noinline)) uint32_t CallerCache::current_stack(uint32_t api) {
+__attribute__((noinline)) CallerCache::Found CallerCache::current_stack(uint32_t api) {
   if (count_ > kMostCallersOfAThread) {
     by_depth_.clear();
     count_ = 0;
@@ -98,7 +98,7 @@ __attribute__((noinline)) uint32_t CallerCache::current_stack(uint32_t api) {
   std::vector<Known>& candidates = by_depth_[mix_hash(here, api)];
   for (const Known& known : candidates) {
     if (std::ranges::all_of(known.words, [](const auto& word) { return stack_word(word.first) == word.second; })) {
-      return known.id;
+      return {known.id, false};
     }
   }
   NativeTrace trace;
@@ -107,12 +107,12 @@ __attribute__((noinline)) uint32_t CallerCache::current_stack(uint32_t api) {
   for (size_t i = 0; i < trace.size; ++i) {
     if (trace.slots[i] < here) continue;  // the unwinder's own frames
     // Where return addresses are kept in another way, as on Arm, every call is unwound.
-    if (stack_word(trace.slots[i]) != trace.addresses[i] + 1) return known.id;
+    if (stack_word(trace.slots[i]) != trace.addresses[i] + 1) return {known.id, true};
     known.words.emplace_back(trace.slots[i], trace.addresses[i] + 1);
   }
   if (candidates.size() >= kMostCallersAtADepth) candidates.clear();
   ++count_;
-  return candidates.emplace_back(std::move(known)).id;
+  return {candidates.emplace_back(std::move(known)).id, true};
 }
 
 }  // namespace cuwhy::probe

@@ -30,7 +30,11 @@ uint32_t blocked_stack_id(uintptr_t stack_pointer, uintptr_t program_counter);
 // unwinder found them. That takes nanoseconds, and unlike sampling it gives every call its true caller.
 class CallerCache {
  public:
-  uint32_t current_stack(uint32_t api);
+  struct Found {
+    uint32_t id;
+    bool unwound;
+  };
+  Found current_stack(uint32_t api);
 
  private:
   struct Known {
