@@ -23,12 +23,17 @@ def probe_environment(cuwhy: str) -> dict[str, str]:
     return {"CUDA_INJECTION64_PATH": found["probe"], "CUWHY_CUPTI": found["CUPTI"]}
 
 
+def watching(way: str, folder: str, probe: dict[str, str]) -> dict[str, str]:
+    ranges = {"NVTX_INJECTION64_PATH": probe["CUDA_INJECTION64_PATH"]} if way == "detail" else {}
+    return probe | ranges | {"CUWHY_PASS": way, "CUWHY_LOG_DIR": folder}
+
+
 def own_time(command: str, way: str, probe: dict[str, str]) -> float:
     with tempfile.TemporaryDirectory() as folder:
         words = shlex.split(command)
         environment = dict(os.environ)
         if way in PASSES:
-            environment |= probe | {"CUWHY_PASS": way, "CUWHY_LOG_DIR": folder}
+            environment |= watching(way, folder, probe)
         elif way == "nsys":
             words = ["nsys", "profile", "--output", f"{folder}/report", *words]
             environment["TMPDIR"] = folder  # an nsys without its importer leaves the raw stream there

@@ -2,18 +2,19 @@
 """Measures the memory that the probe adds to a program, and whether that grows.
 
 The command runs alone and in each pass, without a shell, and must itself be the process that uses CUDA. Its resident
-memory is read 20 times a second. Each figure is the most within a fifth of the run, less the same of the run alone.
+memory is read 20 times a second. Each figure is the most within a fifth of the run, less the most of the run alone.
 The logs go to TMPDIR, and take about 170 bytes a launch.
 """
 
 import argparse
 import os
+import shlex
 import subprocess
 import tempfile
 import time
 from pathlib import Path
 
-from overhead import PASSES, probe_environment
+from overhead import PASSES, probe_environment, watching
 
 PARTS = 5
 
@@ -37,18 +38,19 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cuwhy", default="build/bin/cuwhy")
     parser.add_argument("--way", action="append", choices=PASSES, help="default: all")
+    parser.add_argument("--alone", type=shlex.split, help="a shorter command of the same program, for the run alone")
     parser.add_argument("command", nargs="+", help="after --")
     options = parser.parse_args()
     probe = probe_environment(options.cuwhy)
-    alone = resident_megabytes(options.command, {})
-    print(f"{'alone':9}", *(f"{part:7.1f}" for part in alone), "MB", flush=True)
+    alone = max(resident_megabytes(options.alone or options.command, {}))
+    print(f"{'alone':9} {alone:7.1f} MB", flush=True)
     for name in options.way or PASSES:
         with tempfile.TemporaryDirectory() as folder:
-            watched = resident_megabytes(options.command, probe | {"CUWHY_PASS": name, "CUWHY_LOG_DIR": folder})
+            watched = resident_megabytes(options.command, watching(name, folder, probe))
             logged = sum(log.stat().st_size for log in Path(folder).glob("*.log"))
         if logged == 0:
             raise SystemExit("the probe was not loaded into the command")
-        added = (f"{part - base:+7.1f}" for part, base in zip(watched, alone, strict=True))
+        added = (f"{part - alone:+7.1f}" for part in watched)
         print(f"{name:9}", *added, f"MB, and a log of {logged / 1e6:,.0f} MB", flush=True)
 
 
