@@ -37,6 +37,28 @@ std::string count_summary(const KernelGroup& group) {
                      counts);
 }
 
+// The finding's share is that of all the groups, so one kernel may head it only if it makes up most of that.
+void add_other_kernels(const Comparison& comparison, const std::vector<const KernelGroup*>& groups,
+                       double part_of_named, model::Finding& finding) {
+  constexpr double kMost = 0.7;
+  std::array<double, 2> launches{};
+  for (const KernelGroup& group : comparison.groups) {
+    for (const size_t side : {kBefore, kAfter}) launches[side] += group.cost[side].count;
+  }
+  if (part_of_named < kMost && spread(launches[kBefore], launches[kAfter]) >= kOtherCount) {
+    finding.details[0] = finding.summary + ". " + finding.details[0];
+    finding.summary =
+        fmt::format("Launches are {} in number: {}", launches[kAfter] > launches[kBefore] ? "more" : "fewer",
+                    count_change(launches[kBefore], launches[kAfter]));
+  }
+  const auto [before, after] = speak_of_all(groups, finding).cost;
+  std::vector<std::string> names;
+  std::ranges::transform(finding.other_kernels, std::back_inserter(names),
+                         [](const std::string& name) { return model::short_name(name); });
+  finding.details.push_back(fmt::format("Together with {}: {} launches, {}.", listed(names, 2),
+                                        count_change(before.count, after.count), time_change(before.time, after.time)));
+}
+
 // Time follows size in a straight line for most kernels, more slowly for small grids, and up to its square for
 // all-pairs work.
 bool time_follows(double size_ratio, double time_ratio, bool memory_follows) {
@@ -58,9 +80,10 @@ std::string launch_times(const KernelGroup& group) {
 
 void explain_launch_count(const Comparison& comparison, Shares& shares, Findings& findings) {
   model::Finding finding{.cause = "launch.count"};
+  std::vector<const KernelGroup*> groups;
   const KernelGroup* top = nullptr;
   double most = 0;
-  size_t others = 0;
+  double total = 0;
   for (size_t i = 0; i < comparison.groups.size(); ++i) {
     const KernelGroup& group = comparison.groups[i];
     const double part = part_by_count(group);
@@ -70,7 +93,8 @@ void explain_launch_count(const Comparison& comparison, Shares& shares, Findings
     finding.time += time;
     constexpr double kLaunchCost = 3000;  // roughly, and only to choose which kernel to name
     const double weight = std::abs(time) + kLaunchCost * std::abs(group.cost[kAfter].count - group.cost[kBefore].count);
-    others += top != nullptr ? 1 : 0;
+    groups.push_back(&group);
+    total += weight;
     if (weight >= most) std::tie(most, top) = std::pair(weight, &group);
   }
   if (top == nullptr) return;
@@ -91,9 +115,7 @@ void explain_launch_count(const Comparison& comparison, Shares& shares, Findings
       spread(top->threads[kBefore], top->threads[kAfter]) < kOtherCount) {
     finding.details.emplace_back("The threads add up to the same: the work is only cut differently.");
   }
-  if (others > 0)
-    finding.details.push_back(
-        fmt::format("The launches of {} changed in number too.", counted(others, "other kernel")));
+  if (groups.size() > 1) add_other_kernels(comparison, groups, most / total, finding);
   finding.next = "do more in each launch: fuse kernels, or batch their work.";
   if (spread(before, after) >= kOtherCount) name_caller(comparison, {launches}, finding);
   findings.push_back(finding);

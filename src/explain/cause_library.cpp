@@ -46,23 +46,21 @@ void explain_library_choice(const Comparison& comparison, Shares& shares, Findin
     if (group.one_to_one() && group.before().name == group.after().name) return false;
     // A framework's extra kernel is an extra operation of the program's. A maths library's is its own decision.
     return !group.one_sided() ||
-           (library != "PyTorch" && uses(comparison.before, library) && uses(comparison.after, library));
+           (!model::is_framework(library) && uses(comparison.before, library) && uses(comparison.after, library));
   });
   if (groups.empty()) return;
   const KernelGroup& top = *groups[0];
   const std::string library = top.library().empty() ? "Thrust or CUB" : top.library();
+  const KernelGroup all = speak_of_all(groups, finding);
   finding.summary = fmt::format("{} picks other kernels for the same operation: {}", library,
-                                time_change(top.cost[kBefore].time, top.cost[kAfter].time));
+                                time_change(all.cost[kBefore].time, all.cost[kAfter].time));
   for (const size_t side : {kBefore, kAfter}) {
-    if (top.kernels[side].empty()) continue;
-    finding.details.push_back(
-        fmt::format("{} {}{}", side == kBefore ? "Before:" : "After: ", model::short_name(top.kernels[side][0]->name),
-                    top.kernels[side].size() > 1 ? fmt::format(" and {} more", top.kernels[side].size() - 1) : ""));
+    if (!all.kernels[side].empty())
+      finding.details.push_back((side == kBefore ? "Before: " : "After:  ") + names_of(all.kernels[side], 1));
   }
   // The number of kernels that it chose, and their loading, follow from the choice.
   const auto launches = [](const SideView& side) { return side.host[{Doing::launch}].calls; };
-  double more_launches = 0;
-  for (const KernelGroup* group : groups) more_launches += group->cost[kAfter].count - group->cost[kBefore].count;
+  const double more_launches = all.cost[kAfter].count - all.cost[kBefore].count;
   if (std::abs(more_launches) > std::abs(launches(comparison.after) - launches(comparison.before)) / 2)
     finding.time += take(shares.host[{Doing::launch}]);
   if (double& loading = shares.host[{Doing::module_load}]; std::abs(loading) < std::abs(finding.time))

@@ -64,6 +64,18 @@ std::string names_of(const std::vector<const KernelView*>& kernels, size_t most)
   return listed(names, most);
 }
 
+KernelGroup speak_of_all(const std::vector<const KernelGroup*>& groups, model::Finding& finding) {
+  KernelGroup all;
+  for (const KernelGroup* group : groups) {
+    if (group->costliest().name != finding.kernel) finding.other_kernels.push_back(group->costliest().name);
+    for (const size_t side : {kBefore, kAfter}) {
+      std::ranges::copy(group->kernels[side], std::back_inserter(all.kernels[side]));
+      all.cost[side] += group->cost[side];
+    }
+  }
+  return all;
+}
+
 void name_place(const std::string& lead, const std::vector<const model::Frame*>& frames, model::Finding& finding) {
   if (frames.empty()) return;
   const bool lacks_lines = frames[0]->line == 0 && !frames[0]->module.empty();

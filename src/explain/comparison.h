@@ -47,6 +47,9 @@ constexpr model::Broken broken_on(size_t side) {
 // The names of some kernels, shortened, as a list.
 std::string names_of(const std::vector<const KernelView*>& kernels, size_t most = 2);
 
+// For a finding that holds the time of all these groups. Returns their kernels, in this order, and their summed costs.
+KernelGroup speak_of_all(const std::vector<const KernelGroup*>& groups, model::Finding& finding);
+
 // Says in `finding` which call makes the difference in these accounts, and who makes it.
 void name_caller(const Comparison& comparison, const std::vector<Account>& accounts, model::Finding& finding);
 

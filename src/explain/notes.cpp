@@ -49,8 +49,10 @@ void note_process_time(const model::Report& report, Notes& notes) {
 }
 
 bool blamed(const model::Report& report, const KernelGroup& group) {
-  return std::ranges::any_of(report.findings,
-                             [&](const model::Finding& finding) { return finding.kernel == group.costliest().name; });
+  const std::string& name = group.costliest().name;
+  return std::ranges::any_of(report.findings, [&](const model::Finding& finding) {
+    return finding.kernel == name || std::ranges::count(finding.other_kernels, name) > 0;
+  });
 }
 
 void note_kernels(const Comparison& comparison, const model::Report& report, Notes& notes) {

@@ -146,6 +146,10 @@ std::string_view library_of_kernel(std::string_view name) {
   return {};
 }
 
+bool is_framework(std::string_view library) {
+  return library == "PyTorch" || library == "XLA" || library == "TensorFlow";
+}
+
 bool is_collective(std::string_view kernel) { return contains_any(kernel, {"nccl", "nvshmem"}); }
 
 }  // namespace cuwhy::model

@@ -23,6 +23,9 @@ std::string api_name(std::string_view traced);
 std::string_view library_of_file(std::string_view path);
 std::string_view library_of_kernel(std::string_view name);
 
+// Whether a library's kernels are the program's own operations, as opposed to those that it picks to do one.
+bool is_framework(std::string_view library);
+
 // Whether a kernel communicates with other ranks, and so takes as long as it waits for them.
 bool is_collective(std::string_view kernel);
 

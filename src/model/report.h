@@ -40,12 +40,13 @@ struct Finding {
   std::string cause;  // such as "host.sync"
   Evidence evidence = Evidence::measured;
   std::string summary;
-  std::vector<std::string> details;   // a sentence each
-  std::string next;                   // what to do about it
-  std::optional<std::string> kernel;  // where it costs most
-  std::optional<Frame> caller;        // the host code behind it
-  double time = 0;                    // its part of the change in span, in nanoseconds
-  std::optional<double> share;        // the same as a fraction
+  std::vector<std::string> details;        // a sentence each
+  std::string next;                        // what to do about it
+  std::optional<std::string> kernel;       // where it costs most
+  std::vector<std::string> other_kernels;  // that it also speaks of
+  std::optional<Frame> caller;             // the host code behind it
+  double time = 0;                         // its part of the change in span, in nanoseconds
+  std::optional<double> share;             // the same as a fraction
   std::vector<ReplayRow> experiments;
   std::vector<std::string> cleared;  // the factors that the experiments rule out
   std::vector<CounterRow> counters;

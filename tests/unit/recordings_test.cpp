@@ -66,6 +66,7 @@ const std::vector<RealCase> kRealCases{
     {"thrust-comparator", slower, "library.kernel-choice", "Thrust or CUB picks other kernels"},
     {"cupy-no-pool", slower, "host.allocation", "cudaFree: 1,000 calls in the script (app.py:9)"},
     {"cufft-prime", slower, "library.kernel-choice", "regular_bluestein_fft"},
+    {"jax-without-jit", slower, "launch.count", "Launches are more in number: 2,001 -> 10,001"},
 };
 
 class RealRecording : public testing::TestWithParam<RealCase> {};
@@ -125,6 +126,12 @@ TEST(Notes, NameTheKernelsThatNoLaunchCanBeComparedWith) {
   const model::Report report = checked_report(real_recording("torch-tf32-off"));
   EXPECT_EQ(report.work_summary, "Work unchecked: 2 kernels may differ in output.");
   EXPECT_THAT(text_of(report), HasSubstr("and 1 more is unchecked: no two launches of the sides correspond"));
+}
+
+TEST(Findings, NameEveryKernelWhoseTimeTheyHold) {
+  const std::string text = text_of(checked_report(real_recording("jax-without-jit")));
+  EXPECT_THAT(text, HasSubstr("with loop_subtract_fusion and wrapped_tanh: 0 -> 8,000 launches, 0 ns -> 1.42 s"));
+  EXPECT_THAT(text, testing::Not(HasSubstr("New, with no finding")));
 }
 
 TEST(Show, ReportsTheFailedLaunchesOfOneSide) {
