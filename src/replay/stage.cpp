@@ -134,6 +134,20 @@ void Stage::set_known(Swap swap) {
   if (!known_.contains(swap)) run();
 }
 
+// An equal output alone would not do: a second sort finds its input sorted. But memory that the program's own launch
+// left as it was is past that point.
+bool Stage::repeats_in_place(Swap swap) {
+  set_known(swap);
+  if (!known_.at(swap)) return true;
+  if (!memory().output().empty()) return false;
+  const Changes first = run();
+  launch();
+  wait();
+  const Changes second = read_back_all();
+  mark_dirty(second);
+  return first == second;
+}
+
 void Stage::translate(std::string& bytes, bool to_replay) const {
   if (!relocated_) return;
   const wire::BufferIndex& index = to_replay ? memory().index() : *home_index_;
@@ -234,6 +248,12 @@ void Stage::read_back(size_t buffer, uint64_t first, uint64_t end, Changes& chan
   }
 }
 
+Changes Stage::read_back_all() {
+  Changes changes;
+  for (size_t i = 0; i < homes_.size(); ++i) read_back(i, 0, memory().capsule().buffers[i].chunks(), changes);
+  return changes;
+}
+
 Changes Stage::run(const Changes& replaced, const wire::Region* only) {
   restore();
   for (const auto& [place, bytes] : replaced) upload(place.first, place.second, bytes);
@@ -244,7 +264,7 @@ Changes Stage::run(const Changes& replaced, const wire::Region* only) {
     read_back(only->buffer, only->begin / wire::kChunkBytes, (only->end + wire::kChunkBytes - 1) / wire::kChunkBytes,
               changes);
   } else {
-    for (size_t i = 0; i < homes_.size(); ++i) read_back(i, 0, memory().capsule().buffers[i].chunks(), changes);
+    changes = read_back_all();
   }
   if (replaced.empty()) {
     if (!changes.empty()) mark_dirty(changes);

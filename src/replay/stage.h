@@ -38,8 +38,8 @@ class Stage {
   Changes run(const Changes& replaced = {}, const wire::Region* only = nullptr);
   // Makes sure that restoring covers this swap's launch.
   void set_known(Swap swap);
-  // Of the swap that is set, which must be known.
-  bool changes_memory() const { return known_.at(swap_); }
+  // Whether the swap's launch may follow itself on memory that is not restored, as the program's launch could.
+  bool repeats_in_place(Swap swap);
 
  private:
   struct Code {
@@ -60,6 +60,7 @@ class Stage {
   void upload_input(size_t buffer);
   void mark_dirty(const Changes& changes);
   void read_back(size_t buffer, uint64_t first, uint64_t end, Changes& changes);
+  Changes read_back_all();
 
   std::array<Source*, 2> sources_;
   wire::Counterparts pairs_;

@@ -34,9 +34,9 @@ void CUPTIAPI take_records(CUcontext /*context*/, uint32_t /*stream*/, uint8_t* 
   std::free(buffer);
 }
 
-double time_last_of(Stage& stage, size_t launches) {
+double time_last_of(Stage& stage, size_t launches, bool in_place) {
   for (size_t i = 0; i < launches; ++i) {
-    if (stage.changes_memory()) stage.restore();  // which evicts the kernel's data from the cache
+    if (!in_place) stage.restore();  // which evicts the kernel's data from the cache
     stage.launch();
   }
   stage.wait(launches);
@@ -60,7 +60,8 @@ void attach_cupti() {
 }
 
 void time_swaps(Stage& stage, const Swaps& swaps, const Put& put) {
-  for (const Swap swap : swaps) stage.set_known(swap);
+  std::map<Swap, bool> in_place;
+  for (const Swap swap : swaps) in_place[swap] = stage.repeats_in_place(swap);
   start_kernel_records();
   stage.unload_code();
   std::vector<std::vector<double>> times(swaps.size());
@@ -69,7 +70,7 @@ void time_swaps(Stage& stage, const Swaps& swaps, const Put& put) {
        ++round) {
     for (size_t i = 0; i < swaps.size(); ++i) {
       stage.set(swaps[i]);
-      times[i].push_back(time_last_of(stage, round > 0 && times[i][0] > kColdIsNegligible ? 1 : 3));
+      times[i].push_back(time_last_of(stage, round > 0 && times[i][0] > kColdIsNegligible ? 1 : 3, in_place[swaps[i]]));
     }
   }
   CUPTI(cuptiActivityDisable, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);

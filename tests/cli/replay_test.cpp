@@ -182,6 +182,15 @@ TEST_F(Replays, AShapeInWhichTheOldCodeDoesHalfTheWorkIsNoCause) {
   EXPECT_THAT(short_swaps, testing::UnorderedElementsAre(Json::array({"shape"}), Json::array({"shape", "data"})));
 }
 
+TEST_F(Replays, CodeThatRoundsOtherwiseIsTimedWithAWarmCacheToo) {
+  set_machine("cold_cache_ns", "10000000");
+  const Json report = compare("launches=40 kernel=rounded", "launches=40 kernel=slow");
+  const Json& finding = report.at("findings").at(0);
+  EXPECT_EQ(finding.at("evidence"), "proven") << report.dump(1);
+  EXPECT_EQ(finding.at("cleared"), Json::array({"data"})) << report.dump(1);
+  EXPECT_EQ(finding.at("experiments").at(1).at("output"), "rounding");
+}
+
 TEST_F(Replays, WithoutThemChangedCodeIsUnchecked) {
   EXPECT_EQ(json_of({"run", "-q", "--max-runs", "1", "--no-replay", program(""), program("kernel=wrong")}).at("work"),
             "unchecked");

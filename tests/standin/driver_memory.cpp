@@ -93,6 +93,7 @@ CUresult cuMemcpy(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount) {
   const cuMemcpy_params copy{dst, src, ByteCount};
   return call_in_context(STANDIN_DRIVER_API(cuMemcpy), copy, [&] {
     if (has_real_memory()) std::memcpy(reinterpret_cast<void*>(dst), reinterpret_cast<void*>(src), ByteCount);
+    cache_is_cold = true;
     const Slot slot = enqueue(nullptr, ByteCount / kBytesPerNs + 1);
     if (direction(dst, src) == CUPTI_ACTIVITY_MEMCPY_KIND_PTOP) {
       emit_copy<CUpti_ActivityMemcpyPtoP4>(CUPTI_ACTIVITY_KIND_MEMCPY2, copy, slot);

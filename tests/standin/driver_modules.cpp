@@ -49,6 +49,7 @@ Behaviour execute(const Launch& launch) {
   HostThread thread{launch.function->module->gain};
   const Body body = kBodies.at(launch.function->symbol);
   for (; thread.number < launch.grid.x * launch.block.x && !thread.cost.faults; ++thread.number) body(thread, given);
+  if (cache_is_cold.exchange(false)) thread.cost.ns += setting("cold_cache_ns", 0);
   return thread.cost;
 }
 

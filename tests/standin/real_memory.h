@@ -1,6 +1,7 @@
 // With the setting `real_memory`, allocations have memory behind them, at addresses that differ between processes.
 #pragma once
 
+#include <atomic>
 #include <optional>
 
 #include "standin/driver.h"
@@ -13,6 +14,9 @@ struct Mapping {
   int device = 0;
   uint64_t reservation = 0;  // of the virtual memory API
 };
+
+// A copy leaves the cache cold for the next kernel.
+inline std::atomic<bool> cache_is_cold = false;
 
 bool has_real_memory();
 uint64_t allocate_real(uint64_t bytes, CUpti_ActivityMemoryKind kind);

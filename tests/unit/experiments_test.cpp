@@ -84,7 +84,11 @@ INSTANTIATE_TEST_SUITE_P(
                     ReplayedCase{"double-literal", "code.precision", {"data"}, "before F2F.F64.F32 at app.cu:8"},
                     ReplayedCase{"loads-in-the-loop", "code.global-access", {"data"}, "nor registers (16 -> 22)"},
                     ReplayedCase{"shared-memory-hog", "launch.occupancy", {"data"}, "64 -> 16 of 64"},
-                    ReplayedCase{"four-at-a-time", "code.global-access", {"data"}, "needs its own launch shape"}),
+                    ReplayedCase{"four-at-a-time", "code.global-access", {"data"}, "needs its own launch shape"},
+                    ReplayedCase{"wrong-neighbour", "work.output-differs", {}, "by up to 48.0% as f32"},
+                    ReplayedCase{"new-nans", "work.output-differs", {}, "58,350 NaN"},
+                    ReplayedCase{
+                        "triton-short-block", "work.unwritten-output", {}, "scale_rows leaves 32% of its output"}),
     [](const auto& info) {
       std::string name = info.param.name;
       std::ranges::replace(name, '-', '_');
@@ -130,14 +134,6 @@ void expect_unproven(const model::Report& report, const std::string& reason) {
 void expect_unchecked(const model::Report& report, const std::string& reason) {
   EXPECT_EQ(report.work, model::Work::unchecked) << text_of(report);
   EXPECT_THAT(text_of(report), HasSubstr(reason));
-}
-
-TEST(Outputs, AWrongNeighbourAndNewNansAreFound) {
-  for (const auto& [name, text] : {std::pair{"wrong-neighbour", "by up to 48.0% as f32"}, {"new-nans", "58,350 NaN"}}) {
-    const model::Report report = checked_report(replayed(name));
-    expect_cause(report, "work.output-differs");
-    EXPECT_THAT(text_of(report), HasSubstr(text));
-  }
 }
 
 TEST(Swaps, ProveTheFactorWithoutCounters) {
