@@ -20,7 +20,8 @@ def main() -> None:
         report = json.loads(subprocess.check_output(run))
         verdicts[report["verdict"]] += 1
         pairs = len(report["after"]["spans_ns"])
-        print(f"{report['verdict']:15}{report['ratio']['estimate']:.4f}x {pairs:3} pairs  {command}", flush=True)
+        print(f"{report['verdict']:15}{report['ratio']['estimate']:.4f}x {pairs:3} pairs", end="  ")
+        print(f"work {report['work']:10} {command}", flush=True)
     print(", ".join(f"{count} {verdict}" for verdict, count in verdicts.most_common()))
 
 

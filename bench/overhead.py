@@ -12,6 +12,7 @@ import re
 import shlex
 import statistics
 import subprocess
+import sys
 import tempfile
 
 PASSES = ("clock", "timeline", "detail")
@@ -35,7 +36,8 @@ def own_time(command: str, way: str, probe: dict[str, str]) -> float:
         if way in PASSES:
             environment |= watching(way, folder, probe)
         elif way == "nsys":
-            words = ["nsys", "profile", "--output", f"{folder}/report", *words]
+            words = ["nsys", "profile", "--resolve-symbols=false", "--output", f"{folder}/report", *words]
+            environment["DEBUGINFOD_URLS"] = ""  # symbols cost the program nothing, but can take minutes after it
             environment["TMPDIR"] = folder  # an nsys without its importer leaves the raw stream there
         done = subprocess.run(words, env=environment, capture_output=True, text=True, check=True)
         if way != "alone" and not os.listdir(folder):
@@ -52,6 +54,7 @@ def compare(command: str, ways: list[str], rounds: int, probe: dict[str, str]) -
     for _ in range(rounds):
         for way in order:
             times[way].append(own_time(command, way, probe))
+        print(*(f"{way} {found[-1]:.3f}" for way, found in times.items()), file=sys.stderr)
         order.append(order.pop(0))
     print(f"{command}: {statistics.median(times['alone']):.3f} ms alone")
     for way in ways:

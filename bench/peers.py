@@ -28,11 +28,15 @@ def time_peers(command: str, kernel: str) -> tuple[float, float]:
     words = shlex.split(command)
     ncu = ["ncu", "--clock-control", "none", "--set", "full", "--kernel-name", f"regex:{kernel}", "--launch-count", "1"]
     with tempfile.TemporaryDirectory() as folder:
-        # An nsys without its importer leaves the raw stream in TMPDIR.
-        nsys_seconds = seconds_of(["env", f"TMPDIR={folder}", "nsys", "profile", "--output", f"{folder}/t", *words])
+        # An nsys without its importer leaves the raw stream in TMPDIR. Waiting for a symbol server is not counted.
+        nsys = ["env", f"TMPDIR={folder}", "DEBUGINFOD_URLS=", "nsys", "profile", "--output", f"{folder}/t"]
+        nsys_seconds = seconds_of([*nsys, *words])
         if not any(file.suffix in (".nsys-rep", ".qdstrm") for file in Path(folder).rglob("*")):
             raise SystemExit(f"nsys recorded nothing of {command}")
-        return nsys_seconds, seconds_of([*ncu, "--export", f"{folder}/kernel", *words])
+        ncu_seconds = seconds_of([*ncu, "--export", f"{folder}/kernel", *words])
+        if not Path(folder, "kernel.ncu-rep").exists():
+            print(f"ncu found no launch of {kernel} in {command}")
+        return nsys_seconds, ncu_seconds
 
 
 def main() -> int:

@@ -103,6 +103,14 @@ bool work_differs(const model::Recording& recording) {
   return check_work(Comparison(recording), recording.threshold).work == model::Work::different;
 }
 
+bool kernels_stand_still(const model::Recording& recording) {
+  const Comparison comparison(recording);
+  const double most = recording.threshold * comparison.before.span / 2;
+  return std::ranges::all_of(comparison.groups, [&](const KernelGroup& group) {
+    return group.unchanged() && std::abs(group.cost[kAfter].time - group.cost[kBefore].time) <= most;
+  });
+}
+
 CodePairs changed_code(const model::Recording& recording) { return changed_code(Comparison(recording)); }
 
 CodePairs changed_code(const Comparison& comparison) {

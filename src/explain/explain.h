@@ -17,6 +17,8 @@ model::Overview overview(const model::Recording& recording);
 // For the stopping rule, which asks between runs.
 stats::Ratio span_ratio(const model::Side& before, const model::Side& after, bool paired);
 bool work_differs(const model::Recording& recording);
+// Whether every kernel keeps its code, shape and count, and is far from a change in time that would get it replayed.
+bool kernels_stand_still(const model::Recording& recording);
 
 // The code that an explanation wants disassembled, what matters most first: of two sides, each kernel that changed;
 // of one side, its kernels, since it is not yet known which will change.

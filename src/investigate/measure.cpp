@@ -20,8 +20,8 @@ using model::Pass;
 
 // Three are the fewest that give a usable interval, for the span and for each kernel.
 constexpr size_t kFewestRepeats = 3;
-// Kernel times are repeated unless the change is far beyond any noise, and either repeating is slow or the first
-// timelines miss the clock's spans by only a small part of the change.
+// Kernel times are repeated unless nothing moved, or the change is far beyond any noise and either repeating is slow or
+// the first timelines miss the clock's spans by only a small part of the change.
 constexpr double kPlainChange = 1.2, kSlowPairSeconds = 5, kSmallPartOfChange = 0.1;
 
 // Of processor time. Kernels are disassembled, those that matter most first, until this is spent.
@@ -94,6 +94,8 @@ class Comparison {
   stats::Ratio ratio() { return explain::span_ratio(recording_.sides[0], recording_.sides[1], true); }
 
   bool one_timeline_will_do() {
+    if (stats::judge(ratio(), options_.threshold) == stats::Change::same)
+      return explain::kernels_stand_still(recording_);
     if (std::max(ratio().estimate, 1 / ratio().estimate) < kPlainChange) return false;
     std::array<double, 2> spans{};
     double missed = 0;

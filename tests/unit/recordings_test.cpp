@@ -128,6 +128,14 @@ TEST(Notes, NameTheKernelsThatNoLaunchCanBeComparedWith) {
   EXPECT_THAT(text_of(report), HasSubstr("and 1 more is unchecked: no two launches of the sides correspond"));
 }
 
+TEST(Timelines, AreRepeatedOnlyIfAKernelChanged) {
+  EXPECT_TRUE(explain::kernels_stand_still(real_recording("renamed-only")));
+  EXPECT_FALSE(explain::kernels_stand_still(real_recording("cold-spill")));
+  model::Recording strict = real_recording("renamed-only");
+  strict.threshold = 1e-7;  // below its kernels' noise
+  EXPECT_FALSE(explain::kernels_stand_still(strict));
+}
+
 TEST(Findings, NameEveryKernelWhoseTimeTheyHold) {
   const std::string text = text_of(checked_report(real_recording("jax-without-jit")));
   EXPECT_THAT(text, HasSubstr("with loop_subtract_fusion and wrapped_tanh: 0 -> 8,000 launches, 0 ns -> 1.42 s"));
