@@ -131,7 +131,7 @@ class WorkJudge {
     if (std::ranges::any_of(comparison_.groups, recut)) return "other launches changed too, and may have taken over";
     if (!experiment_.inputs_compared || !experiment_.writes_found)
       return "what it reads and writes could not be compared";
-    if ((launch_ & model::kShape) != 0 && !experiment_.same_sizes) return "its buffers have other sizes";
+    if (!experiment_.same_sizes) return "its buffers have other sizes";
     for (const model::Difference& input : experiment_.inputs) {
       const bool own_state = std::ranges::count(experiment_.writes, input.region, &model::Writes::region) > 0;
       if (agreement_of(experiment_, input) != Agreement::rounding && (!own_state || input.permuted))
@@ -155,6 +155,13 @@ class WorkJudge {
     return nullptr;
   }
 
+  // In a pool, an array can shrink from doubles to floats or halves while its allocation keeps its size.
+  bool fits_narrower_type(const Gap& gap) const {
+    const double ratio = gap.of / std::max(gap.of - gap.words, 1.0);
+    return experiment_.traits[kBefore].types != experiment_.traits[kAfter].types &&
+           std::min(spread(ratio, 2), spread(ratio, 4)) < kSameCount;
+  }
+
   std::string excuse_for_difference(const std::optional<Gap>& gap) const {
     if (gap && !gap->innocent.empty())
       return fmt::format("the {} side does not fill {} with {}", side_name(gap->side), gap->name, gap->innocent);
@@ -166,6 +173,7 @@ class WorkJudge {
       const auto [fewer, more] = std::ranges::minmax(experiment_.touched(difference.region));
       return difference.differing > more - fewer && agreement_of(experiment_, difference) > Agreement::rounding;
     });
+    if (other_values && gap && fits_narrower_type(*gap)) return "its output differs, but may be of a narrower type";
     const model::Shape& before = group_.before().shape();
     const model::Shape& after = group_.after().shape();
     const model::Reading* reading = gap ? nullptr : reading_of(experiment_, worst_difference());

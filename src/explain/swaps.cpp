@@ -79,6 +79,15 @@ class Factorial {
     return found;
   }
 
+  // A swap that runs one way only, and then gives another output, shows that the factor does not fit: as with code for
+  // floats on an array of doubles. Its time says nothing.
+  bool clears(Swap unit) const {
+    const std::vector<double> found = effects(unit, false);
+    const Swap ran = time_of(experiment_, unit) ? unit : all_ ^ unit;
+    return (found.size() == 2 || output_holds(experiment_, ran)) &&
+           std::ranges::all_of(found, [](double effect) { return std::abs(effect) <= kCleared; });
+  }
+
   // Whether each side's code does the work only in its own launch.
   bool launch_is_whole() const {
     const Swap launch = experiment_.other_launch();
@@ -147,8 +156,7 @@ Proof prove(const model::Experiment& experiment) {
     if (effects.empty()) continue;
     const auto [least, most] = std::ranges::minmax(effects);
     if (least >= kCarries) carried += proof.carriers.emplace_back(Proof::Carrier{unit, (least + most) / 2}).part;
-    const auto negligible = [](double effect) { return std::abs(effect) <= kCleared; };
-    if (std::ranges::all_of(factorial.effects(unit, false), negligible)) proof.cleared.push_back(unit);
+    if (factorial.clears(unit)) proof.cleared.push_back(unit);
   }
   const std::vector<double> by_launch = factorial.effects(experiment.other_launch());
   if (carried < kMostOfIt && factorial.launch_is_whole() && !by_launch.empty() &&

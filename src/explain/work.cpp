@@ -85,8 +85,8 @@ bool job_taken_over(const Comparison& comparison, const KernelGroup& gone) {
   return std::ranges::any_of(comparison.groups, [&](const KernelGroup& other) {
     if (other.kernels[kAfter].empty()) return false;
     const double growth = other.cost[kAfter].time - other.cost[kBefore].time;
-    // A library tries kernels out, and drops helpers that a new main kernel does not need.
-    if (!library.empty() && library != "PyTorch" && other.library() == library) return true;
+    // A library tries kernels out, and drops helpers that a new main kernel does not need. Eager frameworks do neither.
+    if (!library.empty() && library != "PyTorch" && library != "CuPy" && other.library() == library) return true;
     // It may have been fused into a kernel that changed, and runs often enough.
     const bool changed = other.code == CodeChange::changed || !other.one_to_one() ||
                          (other.code == CodeChange::unknown && (other.before().name != other.after().name ||

@@ -140,6 +140,7 @@ std::string_view library_of_kernel(std::string_view name) {
       {"triton_per_", "PyTorch"},   {"triton_tem_", "PyTorch"},
   };
   const std::string kernel = without_signature(name);  // the types of arguments say nothing of the owner
+  if (kernel.starts_with("cupy_")) return "CuPy";
   for (const auto& [mark, library] : kMarks) {
     if (contains(kernel, mark)) return library;
   }
@@ -147,7 +148,7 @@ std::string_view library_of_kernel(std::string_view name) {
 }
 
 bool is_framework(std::string_view library) {
-  return library == "PyTorch" || library == "XLA" || library == "TensorFlow";
+  return library == "PyTorch" || library == "CuPy" || library == "XLA" || library == "TensorFlow";
 }
 
 bool is_collective(std::string_view kernel) { return contains_any(kernel, {"nccl", "nvshmem"}); }

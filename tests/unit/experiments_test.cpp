@@ -1,4 +1,5 @@
 // Real experiments from an H100, as they are and with one observation altered.
+#include "explain/swaps.h"
 #include "store/recording_file.h"
 #include "unit/reports.h"
 
@@ -164,6 +165,15 @@ TEST(Swaps, ARefusalLeavesASuspicionAndUncheckedWork) {
   expect_unchecked(report, "The work of relax is unchecked: it is a collective.");
 }
 
+// The code for floats ran on the doubles as slowly as their own code, and that for doubles faulted on the floats.
+TEST(Swaps, CodeThatDoesNotFitTheOtherDataIsNotCleared) {
+  const model::Recording recording = replayed("cupy-default-dtype");
+  EXPECT_THAT(explain::prove(recording.experiments.at(0)).cleared, testing::IsEmpty());
+  const model::Report report = checked_report(recording);
+  expect_cause(report, "library.kernel-choice");
+  EXPECT_THAT(text_of(report), HasSubstr("CuPy picks other kernels"));
+}
+
 TEST(Swaps, EliminationIsNoProof) {
   const model::Report report = altered("struct-was-innocent", [](model::Experiment& experiment) {
     std::erase_if(experiment.timings, [](const model::Timing& timing) {
@@ -231,6 +241,19 @@ TEST(WorkCheck, FewerThreadsThatEachDoMoreAreNoFault) {
       count.threads *= count.offset > exit + 16 ? 2 : 1;
   });
   EXPECT_EQ(report.work, model::Work::same) << text_of(report);
+}
+
+TEST(WorkCheck, HalfTheSpaceMayHoldAsManyNarrowerElements) {
+  const auto with_types = [](const std::string& before, const std::string& after) {
+    return altered("wrong-neighbour", [&](model::Experiment& experiment) {
+      model::Writes& writes = experiment.writes.at(0);
+      writes.missing[1] = writes.touched[1] = writes.touched[0] / 2;
+      experiment.traits[0].types = {before};
+      experiment.traits[1].types = {after};
+    });
+  };
+  expect_unchecked(with_types("f64", "f32"), "may be of a narrower type");
+  EXPECT_EQ(with_types("f32", "f32").work, model::Work::different);
 }
 
 TEST(WorkCheck, ZerosAndScratchMemoryMayGoUnwritten) {

@@ -66,6 +66,7 @@ const std::vector<RealCase> kRealCases{
     {"thrust-comparator", slower, "library.kernel-choice", "Thrust or CUB picks other kernels"},
     {"cupy-no-pool", slower, "host.allocation", "cudaFree: 1,000 calls in the script (app.py:9)"},
     {"cufft-prime", slower, "library.kernel-choice", "regular_bluestein_fft"},
+    {"torch-compiled", model::Verdict::faster, "launch.count", "Launches are fewer in number: 10,002 -> 2,002"},
     {"jax-without-jit", slower, "launch.count", "Launches are more in number: 2,001 -> 10,001"},
 };
 

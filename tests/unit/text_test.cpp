@@ -52,6 +52,8 @@ TEST(Names, ALongTemplateOfNumbersKeepsThemAll) {
 
 TEST(Names, AKernelIsNotALibrarysForTakingItsTypes) {
   EXPECT_EQ(model::library_of_kernel("mine(cublasHandle_t)"), "");
+  EXPECT_EQ(model::library_of_kernel("occupy_cells(int*)"), "");
+  EXPECT_EQ(model::library_of_kernel("cupy_add__float32_float32_float32"), "CuPy");
   EXPECT_EQ(model::library_of_kernel("sm90_xmma_gemm_f32f32_tf32f32_f32_tn"), "cuBLAS");
 }
 
