@@ -38,6 +38,7 @@ cuwhy_layer(probe TYPE MODULE USES wire LINKS dep::cuda_headers Threads::Threads
 set_target_properties(cuwhy_probe PROPERTIES
   CXX_VISIBILITY_PRESET hidden LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/probe/exports.map)
+target_compile_options(cuwhy_probe PRIVATE -fno-plt)
 target_link_options(cuwhy_probe PRIVATE -static-libstdc++ -static-libgcc
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/probe/exports.map,--no-undefined,-z,nodelete,-z,now)
 

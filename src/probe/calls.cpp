@@ -82,13 +82,21 @@ Role role_of(std::string_view name) {
   return Role::plain;
 }
 
-Api api_of(CUpti_CallbackDomain domain, CUpti_CallbackId id, const char* name) {
-  static std::array<std::atomic<Api>, size_t{2} * kMostCallbackIds> known{};
-  const size_t index = 2 * size_t{id} + (domain == CUPTI_CB_DOMAIN_DRIVER_API ? 1 : 0);
-  Api api = index < known.size() ? known[index].load() : Api{};
+std::array<std::atomic<Api>, size_t{2} * kMostCallbackIds> known_apis{};
+
+size_t api_index(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+  return 2 * size_t{id} + (domain == CUPTI_CB_DOMAIN_DRIVER_API ? 1 : 0);
+}
+
+// Without a name if it has not been called yet.
+Api known_api(size_t index) { return index < known_apis.size() ? known_apis[index].load() : Api{}; }
+
+Api api_of(size_t index, const char* name) {
+  Api api = known_api(index);
   if (api.name != 0) return api;
+  if (name == nullptr) name = "unknown";
   api = {text_id(name), role_of(name)};
-  if (index < known.size()) known[index] = api;
+  if (index < known_apis.size()) known_apis[index] = api;
   return api;
 }
 
@@ -127,19 +135,25 @@ struct CallingThread {
   wire::Call outer{};    // the call that the program itself made
 };
 
-// A pthread key and no thread_local object: the main thread's would be destroyed before the exit handlers, which
-// still call CUDA.
-CallingThread& calling_thread() {
+thread_local CallingThread* this_caller = nullptr;
+
+// A pthread key owns it, and no thread_local object: the main thread's would be destroyed before the exit handlers,
+// which still call CUDA.
+__attribute__((noinline)) void begin_calling_thread() {
   static const pthread_key_t key = [] {
     pthread_key_t made{};
     ::pthread_key_create(&made, [](void* state) {
+      this_caller = nullptr;
       if (log_is_open()) delete static_cast<CallingThread*>(state);  // a forked child must not touch the locks
     });
     return made;
   }();
-  auto* state = static_cast<CallingThread*>(::pthread_getspecific(key));
-  if (state == nullptr) ::pthread_setspecific(key, state = new CallingThread);
-  return *state;
+  ::pthread_setspecific(key, this_caller = new CallingThread);
+}
+
+CallingThread& calling_thread() {
+  if (this_caller == nullptr) begin_calling_thread();
+  return *this_caller;
 }
 
 // Launches take the kernel as their first argument (second in the Ex forms); a look-up takes it as its second.
@@ -165,15 +179,17 @@ void enter_call(CallingThread& thread, Api api, const CUpti_CallbackData& call) 
   thread.sampled.in_cuda_call.store(true, std::memory_order_release);
   const uintptr_t python = python_thread();
   thread.sampled.python.store(python, std::memory_order_release);
-  PythonTrace frames;
-  trace_python(frames, python, true);
   const auto [stack, unwound] = thread.callers.current_stack(api.name);
   thread.outer = {.start = entered,
                   .api = api.name,
                   .thread = static_cast<uint32_t>(thread.sampled.id),
                   .correlation = call.correlationId,
-                  .native_stack = stack,
-                  .python_stack = python_stack_id(frames)};
+                  .native_stack = stack};
+  if (python != 0) {
+    PythonTrace frames;
+    trace_python(frames, python, true);
+    thread.outer.python_stack = python_stack_id(frames);
+  }
   if (!unwound && python == 0) return;  // all this took less time than reading the clock again
   thread.outer.start = now();
   log_own_time(entered, thread.outer.start);
@@ -222,8 +238,26 @@ bool watch_calls(CUpti_SubscriberHandle subscriber, CUpti_CallbackDomain domain)
   return cupti_did("watch calls", result, true);
 }
 
+bool took_routine_call(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData& call) noexcept {
+  CallingThread* thread = this_caller;
+  if (thread == nullptr) return false;
+  const Api api = known_api(api_index(domain, id));
+  const bool enters = call.callbackSite == CUPTI_API_ENTER;
+  if (api.role == Role::error_check) return enters || result_of(api, call) == 0;
+  if (api.name == 0 || api.role == Role::new_context || thread->depth < (enters ? 1 : 2)) return false;
+  if (!enters) {
+    if (result_of(api, call) != 0) return false;
+    if (api.role == Role::launch && thread->outer.kernel == 0) {
+      thread->outer.kernel = thread->kernels.known_id(call.symbolName);
+      if (thread->outer.kernel == 0) return false;
+    }
+  }
+  thread->depth += enters ? 1 : -1;
+  return true;
+}
+
 void on_api_call(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData& call) {
-  const Api api = api_of(domain, id, call.functionName != nullptr ? call.functionName : "unknown");
+  const Api api = api_of(api_index(domain, id), call.functionName);
   if (call.callbackSite == CUPTI_API_ENTER) {
     if (api.role != Role::error_check) enter_call(calling_thread(), api, call);
     return;

@@ -9,6 +9,9 @@ namespace cuwhy::probe {
 // disabling functions from within their callbacks loses all later calls.
 bool watch_calls(CUpti_SubscriberHandle subscriber, CUpti_CallbackDomain domain);
 
+// Most callbacks need only counting: those of the driver's calls within the runtime's, and of error checks that find
+// nothing. This deals with them, and needs no guarded(). If it returns false, the callback is for on_api_call().
+bool took_routine_call(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData& call) noexcept;
 void on_api_call(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData& call);
 
 // Logs the probe's own work on a thread of the program, if it took long enough to matter.

@@ -147,7 +147,7 @@ void on_new_module(const CUpti_ModuleResourceData& module) {
   log_own_time(start, now());
 }
 
-void CUPTIAPI on_callback(void* /*user*/, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
+__attribute__((noinline)) void handle_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
   // The capture pass's own calls may load code.
   const bool loads_code = domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_MODULE_LOADED;
   if ((inside_probe && !loads_code && !handing_over) || !log_is_open()) return;
@@ -170,6 +170,12 @@ void CUPTIAPI on_callback(void* /*user*/, CUpti_CallbackDomain domain, CUpti_Cal
       on_new_module(*static_cast<const CUpti_ModuleResourceData*>(resource.resourceDescriptor));
     }
   });
+}
+
+void CUPTIAPI on_callback(void* /*user*/, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
+  const bool by_program = domain != CUPTI_CB_DOMAIN_RESOURCE && !inside_probe;
+  if (!by_program || !took_routine_call(domain, id, *static_cast<const CUpti_CallbackData*>(data)))
+    handle_callback(domain, id, data);
 }
 
 bool start_callbacks() {

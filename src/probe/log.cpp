@@ -149,11 +149,18 @@ uint32_t text_id(std::string_view text) {
   return id;
 }
 
+NameCache::Entry& NameCache::entry_of(const char* name) {
+  return entries_[mix_hash(0, reinterpret_cast<uintptr_t>(name)) % entries_.size()];
+}
+
+uint32_t NameCache::known_id(const char* name) noexcept {
+  const Entry& entry = entry_of(name);
+  return name != nullptr && std::strcmp(entry.name.c_str(), name) == 0 ? entry.id : 0;
+}
+
 uint32_t NameCache::id(const char* name) {
-  if (name == nullptr) return 0;
-  Entry& entry = entries_[mix_hash(0, reinterpret_cast<uintptr_t>(name)) % entries_.size()];
-  if (std::strcmp(entry.name.c_str(), name) != 0) entry = {name, text_id(name)};
-  return entry.id;
+  if (const uint32_t known = known_id(name); known != 0 || name == nullptr) return known;
+  return (entry_of(name) = {name, text_id(name)}).id;
 }
 
 void log_mark(wire::Mark::Kind kind) {

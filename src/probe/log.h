@@ -66,12 +66,15 @@ uint32_t text_id(std::string_view text);
 class NameCache {
  public:
   uint32_t id(const char* name);
+  uint32_t known_id(const char* name) noexcept;  // 0 unless the cache holds it
 
  private:
   struct Entry {
     std::string name;
     uint32_t id = 0;
   };
+  Entry& entry_of(const char* name);
+
   std::array<Entry, 128> entries_;
 };
 

@@ -91,11 +91,15 @@ __attribute__((noinline)) CallerCache::Found CallerCache::current_stack(uint32_t
   if (count_ > kMostCallersOfAThread) {
     by_depth_.clear();
     count_ = 0;
+    last_candidates_ = nullptr;
   }
   // Entries share this frame's address, so their slots lie above it on this same stack. They are compared innermost
   // first, so that a slot is read only when all the frames below it match.
   const auto here = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
-  std::vector<Known>& candidates = by_depth_[mix_hash(here, api)];
+  const uint64_t key = mix_hash(here, api);
+  if (last_candidates_ == nullptr || key != last_key_) last_candidates_ = &by_depth_[key];
+  last_key_ = key;
+  std::vector<Known>& candidates = *last_candidates_;
   for (const Known& known : candidates) {
     if (std::ranges::all_of(known.words, [](const auto& word) { return stack_word(word.first) == word.second; })) {
       return {known.id, false};

@@ -43,6 +43,8 @@ class CallerCache {
   };
   std::unordered_map<uint64_t, std::vector<Known>> by_depth_;
   size_t count_ = 0;
+  uint64_t last_key_ = 0;
+  std::vector<Known>* last_candidates_ = nullptr;
 };
 
 }  // namespace cuwhy::probe
