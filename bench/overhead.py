@@ -29,22 +29,38 @@ def watching(way: str, folder: str, probe: dict[str, str]) -> dict[str, str]:
     return probe | ranges | {"CUWHY_PASS": way, "CUWHY_LOG_DIR": folder}
 
 
+def output_under_nsys(words: list[str], folder: str) -> str:
+    """The session is dropped once the timer is printed: saving a report of PyTorch can take two minutes."""
+    session = f"overhead{os.getpid()}"
+    environment = os.environ | {"TMPDIR": folder}
+    profile = ["nsys", "profile", "--session-new", session, "--output", f"{folder}/report"]
+    lingering = ["sh", "-c", '"$@" && exec sleep 600', "sh", *words]
+    with subprocess.Popen(
+        [*profile, *lingering], env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    ) as process:
+        output = ""
+        for line in process.stdout or []:
+            output += line
+            if "elapsed_ms" in line:
+                break
+        subprocess.run(["nsys", "shutdown", "--session", session], env=environment, capture_output=True, check=False)
+        process.communicate()
+    return output
+
+
 def own_time(command: str, way: str, probe: dict[str, str]) -> float:
+    words = shlex.split(command)
     with tempfile.TemporaryDirectory() as folder:
-        words = shlex.split(command)
-        environment = dict(os.environ)
-        if way in PASSES:
-            environment |= watching(way, folder, probe)
-        elif way == "nsys":
-            words = ["nsys", "profile", "--resolve-symbols=false", "--output", f"{folder}/report", *words]
-            environment["DEBUGINFOD_URLS"] = ""  # symbols cost the program nothing, but can take minutes after it
-            environment["TMPDIR"] = folder  # an nsys without its importer leaves the raw stream there
-        done = subprocess.run(words, env=environment, capture_output=True, text=True, check=True)
-        if way != "alone" and not os.listdir(folder):
+        if way == "nsys":
+            output = output_under_nsys(words, folder)
+        else:
+            environment = os.environ | (watching(way, folder, probe) if way in PASSES else {})
+            output = subprocess.check_output(words, env=environment, stderr=subprocess.STDOUT, text=True)
+        if way in PASSES and not os.listdir(folder):
             raise SystemExit(f"{way} recorded nothing of {command}")
-    found = re.search(r"elapsed_ms (\S+)", done.stderr + done.stdout)
+    found = re.search(r"elapsed_ms (\S+)", output)
     if not found:
-        raise SystemExit(f"{command} printed no elapsed_ms")
+        raise SystemExit(f"{command} printed no elapsed_ms:\n{output}")
     return float(found[1])
 
 
