@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <csignal>
 #include <cstring>
@@ -44,7 +45,8 @@ std::vector<char*> c_strings(std::vector<std::string>& strings) {
   return pointers;
 }
 
-pid_t spawn(const ProcessSpec& spec) {
+// An `output` descriptor takes the place of the spec's file.
+pid_t spawn(const ProcessSpec& spec, int output = -1) {
   std::vector<std::string> arguments = spec.arguments;
   std::vector<std::string> environment;
   for (char** entry = environ; *entry != nullptr; ++entry) {
@@ -58,6 +60,7 @@ pid_t spawn(const ProcessSpec& spec) {
   posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, spec.output.c_str(), O_WRONLY | O_CREAT | O_APPEND, 0600);
   posix_spawn_file_actions_addopen(&files, STDERR_FILENO, spec.errors.c_str(), O_WRONLY | O_CREAT | O_APPEND, 0600);
+  if (output >= 0) posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
@@ -180,6 +183,21 @@ ProcessResult run_process(const ProcessSpec& spec) {
   if (WIFSIGNALED(status)) result.signal = WTERMSIG(status);
   if (WIFEXITED(status)) result.status = WEXITSTATUS(status);
   return result;
+}
+
+BackgroundProcess::BackgroundProcess(const ProcessSpec& spec) {
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) fail("cannot start {}: {}", spec.arguments.at(0), std::strerror(errno));
+  const Descriptor reading(ends[0]);
+  id_ = spawn(spec, Descriptor(ends[1]).get());
+  pollfd closed{.fd = reading.get()};
+  ::poll(&closed, 1, spec.timeout ? static_cast<int>(1000 * spec.timeout->count()) : -1);
+}
+
+BackgroundProcess::~BackgroundProcess() {
+  ::kill(id_, SIGKILL);
+  while (::waitpid(id_, nullptr, 0) < 0 && errno == EINTR) {
+  }
 }
 
 std::string tail_of(const fs::path& path) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <chrono>
 #include <exception>
 #include <functional>
@@ -46,6 +48,19 @@ struct ProcessResult {
 // Runs a process, with no standard input, in a process group of its own. The whole group is killed on a timeout or
 // an interrupt. Safe to call from several threads.
 ProcessResult run_process(const ProcessSpec& spec);
+
+// Runs beside cuwhy, and is killed with this object.
+class BackgroundProcess {
+ public:
+  // Waits, up to the timeout, for the process to close its standard output or to end.
+  explicit BackgroundProcess(const ProcessSpec& spec);
+  ~BackgroundProcess();
+  BackgroundProcess(const BackgroundProcess&) = delete;
+  BackgroundProcess& operator=(const BackgroundProcess&) = delete;
+
+ private:
+  pid_t id_ = 0;
+};
 
 // The last few lines of a file, made printable and indented for an error message.
 std::string tail_of(const fs::path& path);

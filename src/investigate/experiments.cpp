@@ -4,7 +4,6 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "explain/explain.h"
 #include "model/names.h"
 #include "sass/cubin.h"
 #include "sass/traits.h"
@@ -17,7 +16,7 @@ namespace {
 using model::Swap;
 
 // Each batch costs one more run of both programs, and its capsules lie on disk together.
-constexpr size_t kKernelsInBatch = 8, kAlwaysReplayed = 3;
+constexpr size_t kKernelsInBatch = 8;
 
 uint32_t alignment_of(const wire::Capsule& capsule) {
   uint64_t bits = 128;
@@ -157,10 +156,10 @@ const model::Listing* listing_of(const wire::Capsule& capsule, std::vector<model
   return listings.empty() ? nullptr : &known.emplace_back(std::move(listings.begin()->second));
 }
 
-void run_experiments(model::Recording& recording, const std::array<const Subject*, 2>& subjects,
-                     const ExperimentOptions& options, const std::function<void(const std::string&)>& progress,
-                     const std::function<bool()>& has_time) {
-  std::vector<explain::WantedExperiment> wanted = explain::wanted_experiments(recording);
+void run_experiments(std::vector<explain::WantedExperiment> wanted, model::Recording& recording,
+                     const std::array<const Subject*, 2>& subjects, const ExperimentOptions& options,
+                     const ExperimentHooks& hooks) {
+  const auto& [progress, has_time, before_replays] = hooks;
   bool counters = options.counters;
   for (size_t first = 0; first < wanted.size() && (first == 0 || has_time()); first += kKernelsInBatch) {
     const auto batch = std::span(wanted).subspan(first, std::min(kKernelsInBatch, wanted.size() - first));
@@ -168,6 +167,7 @@ void run_experiments(model::Recording& recording, const std::array<const Subject
     const std::array<TempDir, 2> folders{TempDir(kSharedFolderVariable), TempDir(kSharedFolderVariable)};
     const std::array captured{capture_side(*subjects[0], 0, batch, options.most_bytes, folders[0].path()),
                               capture_side(*subjects[1], 1, batch, options.most_bytes, folders[1].path())};
+    if (first == 0) before_replays();
     for (size_t i = 0; i < batch.size() && (first + i < kAlwaysReplayed || has_time()); ++i) {
       model::Experiment& experiment = batch[i].experiment;
       progress("replaying " + printable(model::short_name(model::demangle(experiment.symbols[1]))));

@@ -4,6 +4,7 @@
 #include <array>
 #include <functional>
 
+#include "explain/explain.h"
 #include "investigate/replays.h"
 #include "investigate/subject.h"
 #include "model/recording.h"
@@ -18,11 +19,19 @@ struct ExperimentOptions {
   uint64_t most_bytes = kDefaultCapsuleBytes;  // of memory, for one launch
 };
 
-// The kernels that matter most are always taken, and the rest while `has_time`. Whatever goes wrong with one becomes
-// its experiment's refusal.
-void run_experiments(model::Recording& recording, const std::array<const Subject*, 2>& subjects,
-                     const ExperimentOptions& options, const std::function<void(const std::string&)>& progress,
-                     const std::function<bool()>& has_time);
+constexpr size_t kAlwaysReplayed = 3;
+
+struct ExperimentHooks {
+  std::function<void(const std::string& step)> progress;
+  std::function<bool()> has_time;
+  std::function<void()> before_replays;  // what runs beside the capture must end here, since replays are timed
+};
+
+// The first kAlwaysReplayed are always made, and the rest while there is time. Whatever goes wrong with one becomes
+// its refusal.
+void run_experiments(std::vector<explain::WantedExperiment> wanted, model::Recording& recording,
+                     const std::array<const Subject*, 2>& subjects, const ExperimentOptions& options,
+                     const ExperimentHooks& hooks);
 
 // What the capsule's cubin says of its kernel.
 model::KernelCode code_of(const wire::Capsule& capsule);

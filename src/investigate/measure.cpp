@@ -5,12 +5,14 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <future>
 #include <random>
 
 #include "base/process.h"
 #include "base/text.h"
 #include "explain/explain.h"
 #include "explain/side_view.h"
+#include "investigate/gpu_hold.h"
 #include "stats/stopping.h"
 
 namespace cuwhy::investigate {
@@ -27,17 +29,31 @@ constexpr double kPlainChange = 1.2, kSlowPairSeconds = 5, kSmallPartOfChange = 
 // Of processor time. Kernels are disassembled, those that matter most first, until this is spent.
 constexpr double kDisassemblySeconds = 10;
 
-void keep_listings(const Disassembly& work, model::Recording& recording, const Progress& progress) {
-  if (work.cost() > 0) progress("reading machine code", -1);
-  std::vector<std::string> problems;
-  const auto listings = work.run(problems);
-  for (model::Side& side : recording.sides) {
-    for (const auto& [identity, listing] : listings) {
-      if (std::ranges::count(side.code, identity, &model::KernelCode::identity) > 0) side.listings.push_back(listing);
+// Disassembles in the background, from now on.
+class PendingListings {
+ public:
+  explicit PendingListings(const Disassembly& work)
+      : slow_(work.cost() > 0),
+        listings_(std::async(std::launch::async, [this, work] { return work.run(problems_); })) {}
+
+  // Only the first call does anything.
+  void keep(model::Recording& recording, const Progress& progress) {
+    if (!listings_.valid()) return;
+    if (slow_) progress("reading machine code", -1);
+    const auto listings = listings_.get();
+    for (model::Side& side : recording.sides) {
+      for (const auto& [identity, listing] : listings) {
+        if (std::ranges::count(side.code, identity, &model::KernelCode::identity) > 0) side.listings.push_back(listing);
+      }
+      std::ranges::copy(problems_, std::back_inserter(side.runs[0].problems));
     }
-    std::ranges::copy(problems, std::back_inserter(side.runs[0].problems));
   }
-}
+
+ private:
+  bool slow_;
+  std::vector<std::string> problems_;
+  std::future<std::map<uint64_t, model::Listing>> listings_;
+};
 
 class Comparison {
  public:
@@ -57,7 +73,7 @@ class Comparison {
 
   model::Recording measure() {
     progress_("warming up", -1);
-    for (Subject& subject : subjects_) subject.warm_up();
+    for (Subject& subject : subjects_) hold_.add(subject.warm_up());
     pair_seconds_ = elapsed();
     const bool broken = subjects_[0].broken() || subjects_[1].broken();
     const size_t likely_pairs = std::min(options_.max_runs, stats::kFewestPairsToStop);
@@ -73,22 +89,36 @@ class Comparison {
     for (size_t done = 1; repeat && done < timelines && affords(1); ++done) {
       run_pair(Pass::timeline, "tracing the GPU again", timelines - done);
     }
+    std::vector<explain::WantedExperiment> wanted;
+    if (!broken && !different && options_.experiments.wanted) wanted = explain::wanted_experiments(recording_);
+    PendingListings listings(code_to_read(wanted));
+    run_experiments(std::move(wanted), recording_, {&subjects_[0], &subjects_[1]}, options_.experiments,
+                    {.progress = [&](const std::string& step) { progress_(step, -1); },
+                     .has_time = [&] { return affords(0); },
+                     .before_replays = [&] { listings.keep(recording_, progress_); }});
+    listings.keep(recording_, progress_);
+    return std::move(recording_);
+  }
+
+ private:
+  // The code that changed, and that which is sure to be replayed.
+  Disassembly code_to_read(std::span<const explain::WantedExperiment> wanted) const {
     Disassembly work;
     const explain::CodePairs changed = explain::changed_code(recording_);
     for (size_t i = 0; i < changed.size() && (i == 0 || work.cost() < kDisassemblySeconds); ++i) {
       subjects_[0].add_kernel(work, changed[i].first);
       subjects_[1].add_kernel(work, changed[i].second);
     }
-    keep_listings(work, recording_, progress_);
-    if (!broken && !different && options_.experiments.wanted) {
-      run_experiments(
-          recording_, {&subjects_[0], &subjects_[1]}, options_.experiments,
-          [&](const std::string& step) { progress_(step, -1); }, [&] { return affords(0); });
+    for (const auto& [experiment, moved] : wanted.first(std::min(wanted.size(), kAlwaysReplayed))) {
+      for (const size_t side : {0, 1}) {
+        const std::vector<model::KernelCode>& code = recording_.sides[side].code;
+        const auto found = std::ranges::find(code, experiment.symbols[side], &model::KernelCode::symbol);
+        if (found != code.end()) subjects_[side].add_kernel(work, *found);
+      }
     }
-    return std::move(recording_);
+    return work;
   }
 
- private:
   double elapsed() const { return (now_ns() - started_) * 1e-9; }
   bool affords(size_t pairs) const { return elapsed() + pairs * pair_seconds_ <= options_.budget_seconds; }
   stats::Ratio ratio() { return explain::span_ratio(recording_.sides[0], recording_.sides[1], true); }
@@ -140,6 +170,7 @@ class Comparison {
   const Progress& progress_;
   model::Recording recording_;
   std::array<Subject, 2> subjects_;
+  GpuHold hold_;
   int64_t started_ = now_ns();
   double pair_seconds_ = 0;
   std::random_device random_;
@@ -159,7 +190,8 @@ model::Recording measure_one(const std::vector<std::string>& command, size_t run
   Subject subject("the command", command, options, recording.sides[0]);
   progress("warming up", -1);
   const int64_t started = now_ns();
-  subject.warm_up();
+  GpuHold hold;
+  hold.add(subject.warm_up());
   const double seconds = (now_ns() - started) * 1e-9;
   std::vector<Pass> passes(subject.broken() ? 1 : runs, Pass::clock);
   passes.insert(passes.end(), subject.broken() ? 0 : std::min(runs, kFewestRepeats), Pass::timeline);
@@ -173,7 +205,7 @@ model::Recording measure_one(const std::vector<std::string>& command, size_t run
   for (const model::KernelCode& kernel : explain::costliest_code(recording.sides[0])) {
     if (work.cost() < kDisassemblySeconds) subject.add_kernel(work, kernel);
   }
-  keep_listings(work, recording, progress);
+  PendingListings(work).keep(recording, progress);
   return recording;
 }
 

@@ -225,13 +225,14 @@ bool Subject::keeps_death(const model::Run& run, const std::string& failure) con
   return true;
 }
 
-void Subject::warm_up() {
+std::vector<model::Device> Subject::warm_up() {
   const Attempt first = attempt(model::Pass::clock);
-  if (first.failure.empty()) return;
+  if (first.failure.empty()) return first.run.devices;
   Attempt detail = attempt_detail();
   if (!kernels_failed(detail.run) && !keeps_death(first.run, first.failure)) fail("{}", first.failure);
   broken_ = true;
   side_.runs.push_back(std::move(detail.run));
+  return first.run.devices;
 }
 
 void Subject::run(model::Pass pass) {

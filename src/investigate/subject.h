@@ -43,7 +43,8 @@ class Subject {
 
   // The first run fills caches, and is not kept. If the program fails after it has started CUDA, the detail pass is
   // made at once: a crashed kernel or a refused launch is a finding, and any other failure an Error.
-  void warm_up();
+  // Returns the GPUs that it used.
+  std::vector<model::Device> warm_up();
   void run(model::Pass pass);
 
   // Runs the command once more. The capsules are left in `folder`, which must be empty.

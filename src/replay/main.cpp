@@ -1,7 +1,10 @@
 // Replays capsules, in a process of its own so that a kernel that faults or hangs harms nothing else.
 // wire/replay_steps.h describes its arguments and results.
+#include <sys/prctl.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
+#include <csignal>
 #include <cstdlib>
 #include <fstream>
 
@@ -54,12 +57,22 @@ void perform_step(Stage& stage, const std::string& step, const Put& put) {
   std::_Exit(1);
 }
 
+void hold_gpus(pid_t parent) {
+  if (::prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || ::getppid() != parent || CU_TRY(cuInit, 0) != CUDA_SUCCESS) return;
+  ::close(STDOUT_FILENO);
+  ::pause();
+}
+
 }  // namespace
 }  // namespace cuwhy::replay
 
 int main(int count, char** arguments) try {
   const rlimit no_core{};  // it would hold the user's data
   ::setrlimit(RLIMIT_CORE, &no_core);
+  if (count == 3 && std::string_view(arguments[1]) == cuwhy::wire::kHoldOption) {
+    cuwhy::replay::hold_gpus(std::stoi(arguments[2]));
+    return 1;
+  }
   cuwhy::replay::replay_all({arguments + 1, arguments + count});
 } catch (const std::exception&) {
   std::fputs("cuwhy-replay is started by cuwhy. See `cuwhy replay --help`.\n", stderr);

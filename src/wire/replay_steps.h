@@ -6,9 +6,15 @@
 // JSON to RESULTS: {"begin": STEP}, then {"at": POINTER, "value": ...} for each part of a model::Experiment that it
 // found, then {"end": STEP} or {"failure": CLAUSE}. A failure, a fault or a hang ends the process, so cuwhy starts
 // another for the steps that are left.
+//
+//   cuwhy-replay --hold PARENT
+//
+// starts CUDA without a context, closes its standard output, and sleeps for as long as the process PARENT lives.
 #pragma once
 
 namespace cuwhy::wire {
+
+constexpr const char* kHoldOption = "--hold";
 
 constexpr const char* kTryStep = "try";          // :SWAP runs it once, and compares the output with the program's
 constexpr const char* kTimeStep = "time";        // :SWAP,... times them in turns; they share data and placement

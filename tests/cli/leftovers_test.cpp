@@ -63,6 +63,18 @@ class Leftovers : public OnStandIn {
     return path("stop");
   }
 
+  // A script that writes the id of its cuwhy's holding process to `child`, and the GPUs held to `held`.
+  void watch_holder(const std::string& then) const {
+    write_file(path("watch"), R"(#!/bin/sh
+for process in /proc/[0-9]*; do
+  tr '\0' ' ' < $process/cmdline | grep -q "replay --hold $PPID $" || continue
+  printf %s "${process#/proc/}" > child
+  tr '\0' '\n' < $process/environ | grep ^CUDA_VISIBLE_DEVICES= > held
+  )" + then + "\ndone\nexec " + app("device=1 launch=scale sync") +
+                                  "\n");
+    fs::permissions(path("watch"), fs::perms::owner_all);
+  }
+
   // A process that nothing has reaped yet counts as ended.
   bool child_has_ended() const {
     const std::string pid = read_file(path("child"));
@@ -87,6 +99,23 @@ TEST_F(Leftovers, OfAnInterruptWhileAnotherProgramRuns) {
     EXPECT_TRUE(child_has_ended()) << arguments;
     expect_untouched(arguments);
   }
+}
+
+TEST_F(Leftovers, OfTheProcessThatHoldsTheGpu) {
+  for (const auto& [then, status] : {std::pair{"", 0}, {"kill -KILL $PPID", 128 + SIGKILL}}) {
+    fs::remove(path("child"));
+    watch_holder(then);
+    EXPECT_EQ(shell("exec " + line("record -q --runs 1 -o held.cuwhy -- ./watch")).status, status);
+    EXPECT_EQ(read_file(path("held")), "CUDA_VISIBLE_DEVICES=GPU-a1a1a1a1-a1a1-a1a1-a1a1-a1a1a1a1a1a1\n");
+    EXPECT_TRUE(child_has_ended());
+  }
+}
+
+TEST_F(Leftovers, AHolderThatWouldPassForANeighbourEndsAtOnce) {
+  set_machine("lists_without_context", "1");
+  watch_holder("");
+  EXPECT_EQ(cuwhy({"record", "-q", "--runs", "1", "-o", "held.cuwhy", "--", "./watch"}).status, 0);
+  EXPECT_FALSE(fs::exists(path("child")));
 }
 
 // `timeout` signals its child, and then the child's group.

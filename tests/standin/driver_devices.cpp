@@ -34,7 +34,18 @@ void start_driver() {
   all.owner = ::getpid();
   const char* chosen = std::getenv("CUDA_VISIBLE_DEVICES");
   std::istringstream list(chosen != nullptr ? chosen : "0,1,2,3,4,5,6,7");
-  for (int gpu = 0; list >> gpu && gpu >= 0 && gpu < gpu_count(); list.ignore()) all.visible.push_back(gpu);
+  for (std::string word; std::getline(list, word, ',');) {
+    int gpu = -1;
+    if (word.starts_with("GPU-")) {
+      gpu = std::stoi(word.substr(4, 2), nullptr, 16) - uuid_byte(0);
+    } else if (!(std::istringstream(word) >> gpu)) {
+      break;
+    }
+    if (gpu < 0 || gpu >= gpu_count()) break;
+    all.visible.push_back(gpu);
+    if (setting("lists_without_context", 0) != 0)
+      change_setting(machine_folder(), context_prefix(gpu) + std::to_string(::getpid()), "");
+  }
   if (const char* path = std::getenv("CUDA_INJECTION64_PATH")) {
     void* library = ::dlopen(path, RTLD_NOW | RTLD_LOCAL);
     void* entry = library != nullptr ? ::dlsym(library, "InitializeInjection") : nullptr;
