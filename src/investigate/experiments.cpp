@@ -167,7 +167,7 @@ void run_experiments(std::vector<explain::WantedExperiment> wanted, model::Recor
     const std::array<TempDir, 2> folders{TempDir(kSharedFolderVariable), TempDir(kSharedFolderVariable)};
     const std::array captured{capture_side(*subjects[0], 0, batch, options.most_bytes, folders[0].path()),
                               capture_side(*subjects[1], 1, batch, options.most_bytes, folders[1].path())};
-    if (first == 0) before_replays();
+    before_replays();
     for (size_t i = 0; i < batch.size() && (first + i < kAlwaysReplayed || has_time()); ++i) {
       model::Experiment& experiment = batch[i].experiment;
       progress("replaying " + printable(model::short_name(model::demangle(experiment.symbols[1]))));
