@@ -30,7 +30,7 @@ def watching(way: str, folder: str, probe: dict[str, str]) -> dict[str, str]:
 
 
 def output_under_nsys(words: list[str], folder: str) -> str:
-    """The session is dropped once the timer is printed: saving a report of PyTorch can take two minutes."""
+    """The session is dropped once the timer is printed: a whole nsys run of PyTorch can take two minutes."""
     session = f"overhead{os.getpid()}"
     environment = os.environ | {"TMPDIR": folder}
     profile = ["nsys", "profile", "--session-new", session, "--output", f"{folder}/report"]

@@ -1,5 +1,5 @@
-// The driver sets a GPU up for the first process that starts CUDA on it, and takes that down after the last, even in
-// persistence mode. Holding the GPU open spares each run that time, which lies outside the span.
+// A program starts CUDA sooner while another process has it started on the same GPU, even in persistence mode. Holding
+// the GPU open spares each run that time. docs/figures.md has the measurement.
 #pragma once
 
 #include <list>
