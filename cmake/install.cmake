@@ -1,7 +1,9 @@
 # cuwhy finds its parts relative to itself, so the installed tree can be moved.
 set(private lib/cuwhy)
 install(TARGETS cuwhy_cli RUNTIME DESTINATION bin)
-set_target_properties(cuwhy_cli PROPERTIES INSTALL_RPATH $ORIGIN/../${private})
+# One path serves the build tree too. CMake would pad a separate one with empty entries, which mean the current folder.
+set_target_properties(cuwhy_cli PROPERTIES
+  INSTALL_RPATH "$ORIGIN/../${private};$ORIGIN/../lib" BUILD_WITH_INSTALL_RPATH ON)
 if(CUWHY_HAS_CUDA)
   install(TARGETS cuwhy_probe cuwhy_replay LIBRARY DESTINATION ${private} RUNTIME DESTINATION ${private})
 endif()

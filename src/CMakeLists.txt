@@ -27,7 +27,6 @@ cuwhy_layer(cli TYPE EXECUTABLE USES investigate report workflows LINKS CLI11::C
 set_target_properties(cuwhy_cli PROPERTIES OUTPUT_NAME cuwhy RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 target_compile_definitions(cuwhy_cli PRIVATE CUWHY_VERSION="${PROJECT_VERSION}")
 target_link_options(cuwhy_cli PRIVATE -static-libstdc++ -static-libgcc)
-set_target_properties(cuwhy_cli PROPERTIES BUILD_RPATH $ORIGIN/../lib)
 
 if(NOT CUWHY_HAS_CUDA)
   target_compile_definitions(cuwhy_sass PRIVATE CUWHY_WITHOUT_CUDA)

@@ -18,6 +18,12 @@ TEST_F(Installed, AMovedTreeRunsTheMainJob) {
   EXPECT_THAT(read_file(path("second/share/man/man1/cuwhy.1")), HasSubstr("\\-\\-max\\-runs N"));
 }
 
+TEST_F(Installed, LibrariesInTheCurrentFolderAreNotLoaded) {
+  ASSERT_EQ(shell("echo junk | tee libm.so.6 libc.so.6").status, 0);
+  const Outcome outcome = cuwhy({"--version"});
+  EXPECT_EQ(outcome.status, 0) << outcome;
+}
+
 TEST_F(Installed, BashCompletesCommandsAndTheirOwnOptions) {
   ASSERT_EQ(cuwhy({"manual", "bash", "-o", "completion"}).status, 0);
   const auto completed = [&](const std::string& words) {
