@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """Measures what each of cuwhy's passes adds to a program's own timer, beside Nsight Systems.
 
-Each command must print `elapsed_ms N` to standard error. In each round it runs once in every way, in an order that
-rotates. The figure is the median over the rounds of the ratio to the run alone.
+Each command must print `elapsed_ms N` to standard error, and may add other timers to that line as `NAME_ms N`. In each
+round it runs once in every way, in an order that rotates. The figure is the median over the rounds of the ratio to
+the run alone.
 """
 
 import argparse
@@ -48,7 +49,7 @@ def output_under_nsys(words: list[str], folder: str) -> str:
     return output
 
 
-def own_time(command: str, way: str, probe: dict[str, str]) -> float:
+def own_timers(command: str, way: str, probe: dict[str, str]) -> dict[str, float]:
     words = shlex.split(command)
     with tempfile.TemporaryDirectory() as folder:
         if way == "nsys":
@@ -58,25 +59,30 @@ def own_time(command: str, way: str, probe: dict[str, str]) -> float:
             output = subprocess.check_output(words, env=environment, stderr=subprocess.STDOUT, text=True)
         if way in PASSES and not os.listdir(folder):
             raise SystemExit(f"{way} recorded nothing of {command}")
-    found = re.search(r"elapsed_ms (\S+)", output)
+    found = re.search(r"elapsed_ms .*", output)
     if not found:
         raise SystemExit(f"{command} printed no elapsed_ms:\n{output}")
-    return float(found[1])
+    return {name: float(value) for name, value in re.findall(r"(\w+)_ms (\S+)", found[0])}
 
 
-def compare(command: str, ways: list[str], rounds: int, probe: dict[str, str]) -> None:
-    times: dict[str, list[float]] = {way: [] for way in ["alone", *ways]}
-    order = list(times)
-    for _ in range(rounds):
-        for way in order:
-            times[way].append(own_time(command, way, probe))
-        print(*(f"{way} {found[-1]:.3f}" for way, found in times.items()), file=sys.stderr)
-        order.append(order.pop(0))
-    print(f"{command}: {statistics.median(times['alone']):.3f} ms alone")
-    for way in ways:
+def print_added(title: str, times: dict[str, list[float]]) -> None:
+    print(f"{title}: {statistics.median(times['alone']):.3f} ms alone")
+    for way in list(times)[1:]:
         added = [100 * (watched / alone - 1) for alone, watched in zip(times["alone"], times[way], strict=True)]
         low, middle, high = statistics.quantiles(added, method="inclusive")
         print(f"  {way:9}{middle:+7.2f}% (quartiles {low:+.2f} to {high:+.2f})", flush=True)
+
+
+def compare(command: str, ways: list[str], rounds: int, probe: dict[str, str]) -> None:
+    runs: dict[str, list[dict[str, float]]] = {way: [] for way in ["alone", *ways]}
+    order = list(runs)
+    for _ in range(rounds):
+        for way in order:
+            runs[way].append(own_timers(command, way, probe))
+        print(*(word for way, found in runs.items() for word in (way, *found[-1].values())), file=sys.stderr)
+        order.append(order.pop(0))
+    for timer in runs["alone"][0]:
+        print_added(f"{command}, {timer}", {way: [run[timer] for run in found] for way, found in runs.items()})
 
 
 def main() -> None:

@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """Times whole investigations beside Nsight Systems and Nsight Compute, on the exam's C++ cases.
 
-For each case cuwhy is graded with --proven. Then the peers get both sides: `nsys profile`, and `ncu --set full` on one
-launch, of the guilty kernel if the case has one. Reading their output is not counted. Build the exam first.
+First cuwhy is graded with --proven: a time counts only for a right answer. Then the peers get both sides of each case:
+`nsys profile`, and `ncu --set full` on one launch, of the guilty kernel if the case has one. Reading their output is
+not counted. Build the exam first.
 """
 
 import argparse
@@ -41,27 +42,30 @@ def time_peers(command: str, kernel: str) -> tuple[float, float]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", help="cases; all that are C++ when none is named")
+    parser.add_argument("names", nargs="*", help="cases; the whole exam when none is named")
     parser.add_argument("--cuwhy", default="build/bin/cuwhy")
     parser.add_argument("--work", type=Path, required=True, help="where the exam was built")
     options = parser.parse_args()
     cases = tomllib.loads((EXAM / "cases" / "cases.toml").read_text())
     exam = [str(EXAM / "exam"), "--work", str(options.work), "--cuwhy", options.cuwhy]
-    ours, theirs, failed = [], [], 0
-    for name in options.names or [name for name in cases if (EXAM / "cases" / f"{name}.cu").exists()]:
-        subprocess.run([*exam, "grade", "--proven", name], capture_output=True, check=False)
-        (grade,) = json.loads((options.work / "grades.json").read_text())
+    if subprocess.run([*exam, "grade", "--proven", *options.names], check=False).returncode != 0:
+        return 1
+    ours, theirs = [], []
+    for grade in json.loads((options.work / "grades.json").read_text()):
+        name = grade["case"]
+        if not (EXAM / "cases" / f"{name}.cu").exists():
+            continue
         kernel = cases[name].get("expect", [{}])[0].get("kernel", ".")
         commands = shlex.split(subprocess.check_output([*exam, "commands", name], text=True))
         nsys, ncu = map(sum, zip(*(time_peers(command, kernel) for command in commands), strict=True))
-        print(f"{name:22} cuwhy {grade['seconds']:5.1f} s  nsys {nsys:4.1f} s  ncu {ncu:4.1f} s ", end=" ")
-        print(grade["fault"] or "ok", flush=True)
+        print(f"{name:22} cuwhy {grade['seconds']:5.1f} s  nsys {nsys:4.1f} s  ncu {ncu:4.1f} s", flush=True)
         ours.append(grade["seconds"])
         theirs.append(nsys + ncu)
-        failed += bool(grade["fault"])
+    if not ours:
+        raise SystemExit("none of these cases is C++")
     cuwhy, peers = statistics.median(ours), statistics.median(theirs)
     print(f"medians of {len(ours)}: cuwhy {cuwhy:.1f} s, peers {peers:.1f} s, ratio {cuwhy / peers:.2f}")
-    return int(failed > 0)
+    return 0
 
 
 if __name__ == "__main__":

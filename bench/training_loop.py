@@ -1,5 +1,9 @@
 #!/usr/bin/env python3
-"""Trains a transformer so small that the host sets the pace, and prints the time of the median step."""
+"""Trains a transformer so small that the host sets the pace, and prints the time of the median and fastest steps.
+
+On a shared machine the steps switch between speeds for seconds at a time. The fastest is far steadier than the median,
+but leaves out any cost that does not come in every step.
+"""
 
 import statistics
 import sys
@@ -23,7 +27,7 @@ def main() -> None:
                 weight.sub_(gradient, alpha=1e-3)
         times.append(time.perf_counter() - start)
     torch.cuda.synchronize()
-    print(f"elapsed_ms {1e3 * statistics.median(times):.4f}", file=sys.stderr)
+    print(f"elapsed_ms {1e3 * statistics.median(times):.4f} fastest_ms {1e3 * min(times):.4f}", file=sys.stderr)
 
 
 if __name__ == "__main__":
