@@ -3,7 +3,7 @@ BUILD ?= build
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 
-.PHONY: all demo package test lint format clean
+.PHONY: all demo package configure-tests test lint format clean
 
 # $(call configure,PACKAGE GROUPS,CMAKE FLAGS). A folder that exists keeps its generator.
 define configure
@@ -21,14 +21,16 @@ demo: all
 package: all
 	@cmake --build $(BUILD) --target package
 
-test:
-	$(call configure,build test,-DCUWHY_TESTS=ON)
+configure-tests:
+	$(call configure,build test $(filter lint,$(MAKECMDGOALS)),-DCUWHY_TESTS=ON)
+
+test: configure-tests
 	@cmake --build $(BUILD) --parallel $(JOBS)
 	@ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --no-tests=error
 
-lint:
-	$(call configure,build test lint,-DCUWHY_TESTS=ON)
-	@scripts/lint $(BUILD)
+# Under `make -j2 lint test`, the linters take the processor time that the build and the tests leave idle.
+lint: configure-tests
+	@nice -n 19 scripts/lint $(BUILD)
 
 format:
 	@$(if $(filter no,$(DEPS)),true,scripts/install-deps lint)
