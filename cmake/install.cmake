@@ -5,7 +5,7 @@ install(TARGETS cuwhy_cli RUNTIME DESTINATION bin)
 set_target_properties(cuwhy_cli PROPERTIES
   INSTALL_RPATH "$ORIGIN/../${private};$ORIGIN/../lib" BUILD_WITH_INSTALL_RPATH ON)
 if(CUWHY_HAS_CUDA)
-  install(TARGETS cuwhy_probe cuwhy_replay LIBRARY DESTINATION ${private} RUNTIME DESTINATION ${private})
+  install(TARGETS cuwhy_probe cuwhy_replay cuwhy_preload LIBRARY DESTINATION ${private} RUNTIME DESTINATION ${private})
 endif()
 if(NOT CUWHY_simdjson_LIBRARY MATCHES "\\.a$")
   # Under the name that the loader asks for, since a wheel holds no links.

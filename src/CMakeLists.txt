@@ -45,4 +45,7 @@ cuwhy_layer(replay TYPE EXECUTABLE USES base wire LINKS dep::cuda_headers nlohma
 set_target_properties(cuwhy_replay PROPERTIES OUTPUT_NAME cuwhy-replay RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 target_link_options(cuwhy_replay PRIVATE -static-libstdc++ -static-libgcc)
 
-add_dependencies(cuwhy_cli cuwhy_probe cuwhy_replay)
+cuwhy_layer(preload TYPE MODULE USES wire)
+set_target_properties(cuwhy_preload PROPERTIES OUTPUT_NAME cuwhy_settings LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+target_link_options(cuwhy_preload PRIVATE LINKER:--as-needed)
+add_dependencies(cuwhy_cli cuwhy_probe cuwhy_replay cuwhy_preload)

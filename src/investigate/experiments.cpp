@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/parallel.h"
 #include "base/text.h"
+#include "explain/work/agreement.h"
 #include "explain/work/kernel_work.h"
 #include "model/names.h"
 #include "sass/containers/cubin.h"
@@ -84,6 +85,13 @@ std::vector<Swap> swaps_for(const model::Experiment& experiment, bool timed) {
   return swaps;
 }
 
+// TF32 has the mantissa of f16, and nothing is moved further than bf16.
+Swap nudged_type(const model::Experiment& experiment) {
+  const std::string narrowest = explain::narrowest_of(explain::types_of(experiment));
+  const std::string_view type = narrowest == "tf32" ? "f16" : narrowest == "fp8" ? "bf16" : std::string_view(narrowest);
+  return std::ranges::find(wire::kNudgedTypes.begin(), wire::kNudgedTypes.end() - 1, type) - wire::kNudgedTypes.begin();
+}
+
 // Swaps that share memory follow one another, since memory is slow to set up.
 std::vector<run::ReplayStep> steps_for(const explain::WantedExperiment& wanted, bool counters) {
   const auto& [experiment, timed, counted] = wanted;
@@ -102,7 +110,9 @@ std::vector<run::ReplayStep> steps_for(const explain::WantedExperiment& wanted, 
         steps.push_back({wire::kCoversStep, {own_launch, swap}});
     }
     if (memory != 0 || (launch & (model::kCode | model::kShape)) == 0) continue;
-    steps.insert(steps.end(), {{wire::kInputsStep}, {wire::kNudgeStep, {launch}}, {wire::kWritesStep, {launch}}});
+    steps.insert(
+        steps.end(),
+        {{wire::kInputsStep}, {wire::kNudgeStep, {launch, nudged_type(experiment)}}, {wire::kWritesStep, {launch}}});
     if (std::ranges::count(experiment.units, model::kScalars) > 0) steps.push_back({wire::kScalarsStep, {launch}});
   }
   if (!counters || !timed) return steps;

@@ -30,6 +30,15 @@ struct Reading {
   std::string type;                   // "f64", "f32", "f16" or "bf16"
   double error = 0;                   // the largest, relative to the value or to the buffer's scale
   std::array<uint64_t, 2> invalid{};  // NaNs and infinities that only this one has
+
+  // Of the elements that were written, relative to their root mean square.
+  uint64_t elements = 0;
+  double rms = 0;
+  double bias = 0;     // the factor, less one, that takes the reference closest to the other
+  double moments = 0;  // how far their means and root mean squares lie apart, which no reordering changes
+
+  // The elements with a quarter of the largest error or more: their first run, and how far on the second begins.
+  uint64_t far = 0, first = 0, run = 0, period = 0;
 };
 
 // Between two versions of one region of memory. Counts are of 4-byte words.
@@ -40,7 +49,8 @@ struct Difference {
   uint64_t differing = 0;
   std::array<uint64_t, 2> left{};  // of the differing: this one left them as they were
   bool permuted = false;           // the same words in another order
-  std::vector<Reading> readings;   // as each type that the values could have
+  std::vector<Reading> readings;   // as each type that the values could have, likeliest first
+  std::string nudged_as;           // of a floor: the type by whose last place the input was moved, if it was
 };
 
 // A replay's output, against that of the program whose data it had.
@@ -116,6 +126,9 @@ struct Experiment {
   std::array<double, 2> program_times{};  // of those launches
   std::string refusal;                    // why nothing could be replayed, as a clause
   std::string device;
+  bool of_first_launches = false;  // a second look at a kernel whose inputs had drifted apart
+  bool cold = false;               // it was timed with L2 flushed, as it is in its program
+  bool interchangeable = false;    // either code could run in the other's program
 
   std::vector<Swap> units;  // the factors that differ; those that can only be swapped together are one unit
   bool has_scalars = false, same_sizes = false, unsaved_variables = false;
@@ -130,7 +143,7 @@ struct Experiment {
   std::vector<Swap> short_swaps;   // mixes of the two launches that leave out words which the program's own writes
   std::vector<Difference> inputs;  // between the two sides' memory before their launches
   std::vector<Writes> writes;
-  std::vector<Difference> nudged;  // how the before side's output moves when its input moves by one last place
+  std::vector<Difference> nudged;  // how each side's output moves when its input moves by one last place
   std::vector<InstructionCounts> counts;
   std::vector<CounterSet> counters;
   std::vector<StallSamples> stalls;

@@ -44,6 +44,12 @@ struct Effect {
   double time = 0;
 };
 
+// As a fraction of the step. It has bounds if it was timed.
+struct Saving {
+  double estimate = 0;
+  std::optional<double> low, high;
+};
+
 // Something that moved the time, or that voids the comparison. An observation is one without a share.
 struct Finding {
   Cause cause = Cause::other_data;
@@ -58,6 +64,7 @@ struct Finding {
   bool timed = false;                // `time` was measured
   bool at_start_up = false;          // it is, and not in the steps
   std::optional<double> share;
+  std::optional<Saving> saving;  // in advice
   std::vector<Effect> effects;
   std::vector<ReplayRow> experiments;
   Swap cleared = 0;  // the factors that the experiments rule out

@@ -39,6 +39,11 @@ void redact(Recording& recording) {
     hide_path(experiment.refusal);
     for (FailedStep& failure : experiment.failures) hide_path(failure.reason);
   }
+  for (Stretch& stretch : recording.stretches) {
+    hide_path(stretch.outcome.refusal);
+    for (StretchOutcome& repeat : stretch.repeats) hide_path(repeat.refusal);
+  }
+  for (Intervention& intervention : recording.interventions) hide_path(intervention.refusal);
   recording.printed.lines = {};
   for (Side& side : recording.sides) {
     side.command.clear();

@@ -6,10 +6,12 @@
 #include "model/code.h"
 #include "model/code_study.h"
 #include "model/experiment.h"
+#include "model/intervention.h"
 #include "model/listing.h"
 #include "model/occupancy.h"
 #include "model/profile_run.h"
 #include "model/run.h"
+#include "model/stretch.h"
 
 namespace cuwhy::model {
 
@@ -56,6 +58,10 @@ struct Recording {
   std::string bound;  // the option that ended the runs before the verdict was settled, if one did
   std::vector<HandPair> pairs;
   std::vector<Experiment> experiments;
+  std::vector<Stretch> stretches;
+  std::vector<Intervention> interventions;
+  bool of_callables = false;  // `cuwhy.compare` made it, and the work is judged by what they return
+  std::vector<Returned> returned;
   PrintedComparison printed;  // as it was found before any redaction; explain::compare_printed() reads it
   CodeStudies studies;        // worked out on opening, and not saved
 };

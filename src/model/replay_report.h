@@ -13,15 +13,16 @@
 namespace cuwhy::model {
 
 struct ReplayRow {
-  enum class Output { identical, rounding, reordered, different, partly_unwritten, failed };
+  enum class Output { identical, rounding, reordered, different, partly_unwritten, failed, not_compared };
 
   Swap swap = 0;               // the factors that came from the after side, or from the options
   std::optional<size_t> side;  // whose launch it starts from; none for a capsule
   Swap taken = 0;              // the factors that are not that side's
   std::optional<Counter> time;
   Output output = Output::failed;
-  std::string failure;    // what the replay said
-  bool decisive = false;  // a short report shows only these
+  std::string failure;             // what the replay said
+  bool decisive = false;           // a short report shows only these
+  std::optional<Statement> label;  // of an experiment in the running program, whose time is the verdict's measure
 };
 
 struct CounterRow {

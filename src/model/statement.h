@@ -58,7 +58,7 @@ struct Statement;
 using Statements = std::vector<Statement>;
 using Value = std::variant<std::monostate, Amount, Choice, std::string, std::vector<std::string>, KernelNames, Tensor,
                            Statements>;
-using Topic = std::variant<Headline, Detail, Advice, Doubt, Note>;
+using Topic = std::variant<Headline, Detail, Advice, Doubt, Note, WorkFact, ProofFact, CallFact, SavingFact>;
 
 struct Statement {
   Topic topic;

@@ -141,6 +141,12 @@ enum class Note : uint8_t {
 };
 // clang-format on
 
+// These have headers of their own, in model/topics.
+enum class WorkFact : uint8_t;
+enum class ProofFact : uint8_t;
+enum class CallFact : uint8_t;
+enum class SavingFact : uint8_t;
+
 // Why a side has no steady step.
 enum class NoStep : uint8_t { no_loop, too_short, several_loops, few_ranges, too_long, untimed };
 

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "replay/counter_plan.h"
 #include "replay/steps.h"
+#include "replay/stretch/compare.h"
 #include "replay/trim.h"
 #include "wire/replay_steps.h"
 
@@ -22,7 +23,7 @@ void perform_step(Stage& stage, const std::string& step, const Put& put) {
       {wire::kTryStep, try_swap},           {wire::kTimeStep, time_swaps},      {wire::kInputsStep, compare_inputs},
       {wire::kWritesStep, find_writes},     {wire::kNudgeStep, nudge_input},    {wire::kCountStep, count_instructions},
       {wire::kCountersStep, read_counters}, {wire::kStallsStep, sample_stalls}, {wire::kScalarsStep, probe_scalars},
-      {wire::kCoversStep, check_cover}};
+      {wire::kCoversStep, check_cover},     {wire::kColdStep, time_swaps_cold}};
   const std::vector<std::string_view> parts = split(step, ':');
   Swaps swaps;
   for (size_t i = 1; i < parts.size(); ++i) {
@@ -89,6 +90,10 @@ int main(int count, char** arguments) try {
   }
   if (count == 4 && std::string_view(arguments[1]) == cuwhy::wire::kTrimOption) {
     cuwhy::replay::trim_capsule(arguments[2], arguments[3]);
+    std::_Exit(0);
+  }
+  if (count == 4 && std::string_view(arguments[1]) == cuwhy::wire::kStretchOption) {
+    cuwhy::replay::compare_stretches(arguments[2], arguments[3]);
     std::_Exit(0);
   }
   cuwhy::replay::replay_all({arguments + 1, arguments + count});

@@ -1,6 +1,7 @@
 // What launches read and write.
 #include <cstring>
 
+#include "base/parallel.h"
 #include "replay/difference.h"
 #include "replay/steps.h"
 
@@ -14,7 +15,7 @@ void add_named(Json difference, size_t region, const Source& source, Json& list)
   list.push_back(std::move(difference));
 }
 
-Json differences(Source& source, const Changes& reference, const Changes& other) {
+Json differences(Source& source, const Changes& reference, const Changes& other, const ReadAs& how = {}) {
   Json list = Json::array();
   for (size_t i = 0; i < source.regions().size(); ++i) {
     const size_t buffer = source.regions()[i].buffer;
@@ -23,9 +24,10 @@ Json differences(Source& source, const Changes& reference, const Changes& other)
       if (!reference.contains({buffer, chunk}) && !other.contains({buffer, chunk})) return;
       const auto part = [&](std::string_view bytes) { return bytes.substr(begin, end - begin); };
       pieces.push_back({part(source.input(buffer, chunk)), part(source.chunk(reference, buffer, chunk)),
-                        part(source.chunk(other, buffer, chunk))});
+                        part(source.chunk(other, buffer, chunk)),
+                        static_cast<int64_t>(chunk * wire::kChunkBytes + begin - source.regions()[i].anchor)});
     });
-    add_named(difference_of(pieces), i, source, list);
+    add_named(difference_of(pieces, how), i, source, list);
   }
   return list;
 }
@@ -199,26 +201,38 @@ void check_cover(Stage& stage, const Swaps& swaps, const Put& put) {
   if (std::ranges::any_of(writes_of(stage, {swaps.at(0), swaps.at(1)}), falls_short)) put("/short_swaps/-", swaps[1]);
 }
 
-// Some kernels amplify rounding. This shows by how much, by moving each floating-point input one last place.
+// The floor: how far each side's output moves when each floating-point input moves by one last place. That also
+// draws the side's own rounding errors anew.
 void nudge_input(Stage& stage, const Swaps& swaps, const Put& put) {
-  stage.set(swaps.at(0));
+  const auto level = static_cast<Float>(swaps.at(1));
+  stage.set(swaps[0]);
   Source& source = stage.memory();
-  if (stage.run() == source.output()) return;
+  const Changes other = stage.run();
+  if (other == source.output()) return;
   Changes nudged;
   for (const wire::Region& region : source.regions()) {
     const wire::Buffer& buffer = source.capsule().buffers[region.buffer];
     if (buffer.holds_pointers || buffer.input.empty()) continue;
     const uint64_t start = region.anchor / sizeof(double) * sizeof(double);
-    const size_t width = float_width(
-        source.input(region.buffer, start / wire::kChunkBytes).substr(start % wire::kChunkBytes, region.end - start));
-    if (width == sizeof(float))
-      alter<uint32_t>(source, region, nudged, [](uint32_t word) { return word != 0 ? word ^ 1 : 0; });
-    if (width == sizeof(double))
-      alter<uint64_t>(source, region, nudged, [](uint64_t word) { return word != 0 ? word ^ 1 : 0; });
+    const Float type =
+        float_type(bytes_of(source, region.buffer, start, std::min(region.end - start, wire::kChunkBytes)));
+    if (type == Float::none) continue;
+    std::vector<std::span<char>> parts;
+    source.for_each_piece(region, [&](uint64_t chunk, uint64_t begin, uint64_t end) {
+      std::string& bytes = nudged.try_emplace({region.buffer, chunk}, source.input(region.buffer, chunk)).first->second;
+      parts.emplace_back(&bytes[begin], end - begin);
+    });
+    parallel_for(parts.size(), [&](size_t i) { nudge(parts[i], type, level, scrambled(buffer.address + start + i)); });
   }
   if (nudged.empty()) return;
-  stage.set(0);
-  put("/nudged", differences(source, source.output(), stage.run(nudged)));
+  for (const Swap swap : {swaps[0], Swap{0}}) {
+    stage.set(swap);
+    for (Json& floor :
+         differences(source, swap == 0 ? source.output() : other, stage.run(nudged), {.reference_writes = true})) {
+      floor["nudged_as"] = kFloatNames.at(index_of(level));
+      put("/nudged/-", floor);
+    }
+  }
 }
 
 }  // namespace cuwhy::replay

@@ -2,23 +2,16 @@
 
 #include <algorithm>
 #include <cstring>
+#include "replay/launching.h"
 
 namespace cuwhy::replay {
 namespace {
 
 constexpr uint64_t kStagedChunks = 32;
 constexpr Swap kMemoryFactors = wire::kData | wire::kPlacement;
-constexpr unsigned kDefaultMostDynamicShared = 48 << 10;
 
 // Variables and tables of pointers depend on which code is loaded.
 bool follows_code(const wire::Buffer& buffer) { return !buffer.symbol.empty() || buffer.holds_pointers; }
-
-std::optional<uint64_t> variable_in(CUmodule module, const wire::Buffer& buffer) {
-  CUdeviceptr address = 0;
-  size_t size = 0;
-  const bool found = CU_TRY(cuModuleGetGlobal, &address, &size, module, buffer.symbol.c_str()) == CUDA_SUCCESS;
-  return found && size == buffer.size ? std::optional(address) : std::nullopt;
-}
 
 }  // namespace
 
@@ -56,12 +49,7 @@ Stage::Code& Stage::load_code() {
   const wire::Capsule& capsule = giver(wire::kCode).capsule();
   Code& code = code_[(swap_ & wire::kCode) != 0 ? 1 : 0];
   if (code.module != nullptr) return code;
-  if (const CUresult result = CU_TRY(cuModuleLoadData, &code.module, capsule.cubin.data());
-      result == CUDA_ERROR_NO_BINARY_FOR_GPU) {
-    fail("its code, from {}, cannot run on this {}", capsule.device, gpu().name);
-  } else {
-    wire::require_success(result, "loading its code");
-  }
+  code.module = load_module(capsule);
   CU(cuModuleGetFunction, &code.function, code.module, capsule.symbol.c_str());
   size_t offset = 0;
   size_t size = 0;
@@ -120,13 +108,7 @@ void Stage::set(Swap swap) {
   translate(arguments_, true);
 
   const wire::LaunchShape& shape = giver(wire::kShape).capsule().shape;
-  if (shape.dynamic_shared > kDefaultMostDynamicShared) {
-    CU(cuFuncSetAttribute, code.function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, shape.dynamic_shared);
-  } else {  // static shared memory may leave less than the default
-    CU_TRY(cuFuncSetAttribute, code.function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, shape.dynamic_shared);
-  }
-  CU(cuFuncSetAttribute, code.function, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, shape.carveout);
-  CU_TRY(cuFuncSetAttribute, code.function, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
+  allow_shape(code.function, shape);
   if (std::exchange(set_aside_, shape.window.set_aside) != shape.window.set_aside) {
     CU(cuCtxResetPersistingL2Cache);
     CU(cuCtxSetLimit, CU_LIMIT_PERSISTING_L2_CACHE_SIZE, set_aside_);
@@ -263,27 +245,10 @@ void Stage::restore() {
 void Stage::launch() {
   const Code& code = load_code();
   const wire::LaunchShape& shape = giver(wire::kShape).capsule().shape;
-  std::vector<CUlaunchAttribute> attributes;
-  const auto add = [&](CUlaunchAttributeID id) -> CUlaunchAttributeValue& {
-    return attributes.emplace_back(CUlaunchAttribute{.id = id}).value;
-  };
-  if (shape.cooperative) add(CU_LAUNCH_ATTRIBUTE_COOPERATIVE).cooperative = 1;
-  if (shape.cluster[0] != 0)
-    add(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION).clusterDim = {shape.cluster[0], shape.cluster[1], shape.cluster[2]};
-  if (shape.cluster_policy != 0) {
-    add(CU_LAUNCH_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE).clusterSchedulingPolicyPreference =
-        static_cast<CUclusterSchedulingPolicy>(shape.cluster_policy);
-  }
-  if (const wire::Extents& size = shape.preferred_cluster; size[0] != 0)
-    add(static_cast<CUlaunchAttributeID>(wire::kPreferredClusterAttribute)).clusterDim = {size[0], size[1], size[2]};
-  if (const auto window = cache_window()) add(CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW).accessPolicyWindow = *window;
-  const CUlaunchConfig config{
-      shape.grid[0],  shape.grid[1],        shape.grid[2], shape.block[0],    shape.block[1],
-      shape.block[2], shape.dynamic_shared, nullptr,       attributes.data(), static_cast<unsigned>(attributes.size())};
   std::vector<void*> parameters;
   parameters.reserve(code.offsets.size());
   for (const uint32_t offset : code.offsets) parameters.push_back(&arguments_[offset]);
-  wire::require_success(CU_TRY(cuLaunchKernelEx, &config, code.function, parameters.data(), nullptr), "the launch");
+  launch_kernel(code.function, shape, parameters, cache_window());
 }
 
 void Stage::read_back(size_t buffer, uint64_t first, uint64_t end, Changes& changes) {

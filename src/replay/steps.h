@@ -17,6 +17,7 @@ using Put = std::function<void(const std::string& pointer, const Json& value)>;
 
 void try_swap(Stage& stage, const Swaps& swaps, const Put& put);
 void time_swaps(Stage& stage, const Swaps& swaps, const Put& put);
+void time_swaps_cold(Stage& stage, const Swaps& swaps, const Put& put);
 void compare_inputs(Stage& stage, const Swaps& swaps, const Put& put);
 void find_writes(Stage& stage, const Swaps& swaps, const Put& put);
 void probe_scalars(Stage& stage, const Swaps& swaps, const Put& put);

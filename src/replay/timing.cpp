@@ -34,9 +34,22 @@ void CUPTIAPI take_records(CUcontext /*context*/, uint32_t /*stream*/, uint8_t* 
   std::free(buffer);
 }
 
-double time_last_of(Stage& stage, size_t launches, bool in_place) {
+// Reading and writing twice its size leaves L2 as a program's other kernels would: full, and partly dirty.
+void flush_cache() {
+  static const auto [memory, bytes] = [] {
+    int size = 0;
+    CUdeviceptr address = 0;
+    CU(cuDeviceGetAttribute, &size, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, gpu().device);
+    CU(cuMemAlloc, &address, size_t{2} * size);
+    return std::pair<CUdeviceptr, size_t>(address, size);
+  }();
+  CU(cuMemcpyAsync, memory, memory + bytes, bytes, nullptr);
+}
+
+double time_last_of(Stage& stage, size_t launches, bool in_place, bool cold) {
   for (size_t i = 0; i < launches; ++i) {
     if (!in_place) stage.restore();  // which evicts the kernel's data from the cache
+    if (cold) flush_cache();
     stage.launch();
   }
   stage.wait(launches);
@@ -52,14 +65,7 @@ void start_kernel_records() {
   CUPTI(cuptiActivityEnable, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
 }
 
-}  // namespace
-
-void attach_cupti() {
-  start_kernel_records();
-  CUPTI(cuptiActivityDisable, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
-}
-
-void time_swaps(Stage& stage, const Swaps& swaps, const Put& put) {
+void time_in_turns(Stage& stage, const Swaps& swaps, bool cold, const Put& put) {
   std::map<Swap, bool> in_place;
   for (const Swap swap : swaps) in_place[swap] = stage.repeats_in_place(swap);
   start_kernel_records();
@@ -70,11 +76,23 @@ void time_swaps(Stage& stage, const Swaps& swaps, const Put& put) {
        ++round) {
     for (size_t i = 0; i < swaps.size(); ++i) {
       stage.set(swaps[i]);
-      times[i].push_back(time_last_of(stage, round > 0 && times[i][0] > kColdIsNegligible ? 1 : 3, in_place[swaps[i]]));
+      times[i].push_back(
+          time_last_of(stage, round > 0 && times[i][0] > kColdIsNegligible ? 1 : 3, in_place[swaps[i]], cold));
     }
   }
   CUPTI(cuptiActivityDisable, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
   for (size_t i = 0; i < swaps.size(); ++i) put("/timings/-", {{"swap", swaps[i]}, {"times", times[i]}});
 }
+
+}  // namespace
+
+void attach_cupti() {
+  start_kernel_records();
+  CUPTI(cuptiActivityDisable, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+}
+
+void time_swaps(Stage& stage, const Swaps& swaps, const Put& put) { time_in_turns(stage, swaps, false, put); }
+
+void time_swaps_cold(Stage& stage, const Swaps& swaps, const Put& put) { time_in_turns(stage, swaps, true, put); }
 
 }  // namespace cuwhy::replay

@@ -48,6 +48,7 @@ void drop_dependants(const ReplayStep& failed, const std::string& reason, std::v
   std::erase_if(steps, [&](ReplayStep& step) {
     const bool on_plain = failed.swaps[0] == 0 && (step.name == wire::kWritesStep || step.name == wire::kScalarsStep ||
                                                    step.name == wire::kNudgeStep);
+    if (step.name == wire::kNudgeStep) return on_plain || step.swaps[0] == failed.swaps[0];
     if (step.name == wire::kCoversStep) return std::ranges::count(step.swaps, failed.swaps[0]) > 0;
     return (std::erase(step.swaps, failed.swaps[0]) > 0 && step.swaps.empty()) || on_plain;
   });

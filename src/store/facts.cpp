@@ -55,8 +55,8 @@ CUWHY_FIELDS(HandPair, before, after)
 CUWHY_FIELDS(SourceLine, file, line, text)
 CUWHY_FIELDS(Side, command, marker, runs, code, listings, sources)
 CUWHY_FIELDS(Counter, value, low, high, readings)
-CUWHY_FIELDS(Reading, type, error, invalid)
-CUWHY_FIELDS(Difference, region, name, written, differing, left, permuted, readings)
+CUWHY_FIELDS(Reading, type, error, invalid, elements, rms, bias, moments, far, first, run, period)
+CUWHY_FIELDS(Difference, region, name, written, differing, left, permuted, readings, nudged_as)
 CUWHY_FIELDS(Trial, swap, differences)
 CUWHY_FIELDS(Timing, swap, times)
 CUWHY_FIELDS(Writes, region, name, touched, missing, missing_zeros)
@@ -71,8 +71,17 @@ CUWHY_FIELDS(MovedBuffer, name, bytes, places)
 CUWHY_FIELDS(FailedStep, step, reason)
 CUWHY_FIELDS(Experiment, symbols, launches, program_times, refusal, device, units, has_scalars, same_sizes,
              unsaved_variables, alignments, moved, traits, trials, timings, inputs_compared, writes_found, scalars_idle,
-             short_swaps, inputs, writes, nudged, counts, counters, stalls, failures)
-CUWHY_FIELDS(Recording, sides, paired, range, threshold, measure, bound, pairs, experiments, printed)
+             short_swaps, inputs, writes, nudged, counts, counters, stalls, failures, of_first_launches, cold,
+             interchangeable)
+CUWHY_FIELDS(Output, difference, floors, reader, certain, blank, healed)
+CUWHY_FIELDS(StretchOutcome, refusal, outputs, uncompared, types, shares_input, alike_inputs, reads_only_shared,
+             faithful, random, with_scalars)
+CUWHY_FIELDS(Stretch, symbols, occurrence, outcome, repeats)
+CUWHY_FIELDS(Returned, perturbed, tensors, output, refusal)
+CUWHY_FIELDS(Intervention, change, side, subjects, refusal, plain, changed, other_side, made, needed, results_compared,
+             results_differ)
+CUWHY_FIELDS(Recording, sides, paired, range, threshold, measure, bound, pairs, experiments, stretches, interventions,
+             of_callables, returned, printed)
 
 }  // namespace cuwhy::model
 
@@ -98,6 +107,10 @@ std::string pack_facts(const model::Recording& recording) {
 model::Recording unpack_facts(std::string_view packed) {
   check_fact_size(zstd_stated_size(packed));
   return FactReader::parse<model::Recording>(zstd_decompress(packed, kMostFactBytes));
+}
+
+model::StretchOutcome read_stretch_outcome(const std::string& json) {
+  return FactReader::parse<model::StretchOutcome>(json);
 }
 
 ReplayProgress add_replay_results(std::string_view lines, model::Experiment& experiment) {

@@ -19,5 +19,6 @@ struct ReplayProgress {
 };
 // Reads the results that wire/replay_steps.h describes.
 ReplayProgress add_replay_results(std::string_view lines, model::Experiment& experiment);
+model::StretchOutcome read_stretch_outcome(const std::string& json);
 
 }  // namespace cuwhy::store

@@ -111,6 +111,11 @@ void validate(const model::Recording& recording) {
     require_all(experiment.units, "experiments",
                 [](model::Swap unit) { return unit > 0 && unit < 2 * model::kPlacement; });
   }
+  require_all(recording.interventions, "interventions", [&](const model::Intervention& made) {
+    const auto is_positive = [](double time) { return time > 0 && time <= kLongestRun; };
+    return is_up_to(made.change, model::Change::set_variables) && made.side < recording.sides.size() &&
+           std::ranges::all_of(made.plain, is_positive) && std::ranges::all_of(made.changed, is_positive);
+  });
   std::vector<std::pair<const model::Run*, bool>> lists;  // calls, the longest, first
   for (const model::Side& side : recording.sides) {
     if (std::ranges::all_of(side.runs_of(model::Pass::clock), &model::Run::captured)) fail("a side has no timed run");

@@ -121,10 +121,11 @@ struct ManifestReader {
 };
 
 // With a checksum, so that damage is never replayed as data.
-std::string pack_frame(std::string_view bytes) {
+std::string pack_frame(std::string_view bytes, bool quickly) {
+  constexpr int kQuickLevel = -50;
   const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(), ZSTD_freeCCtx);
   if (!context) throw std::bad_alloc();
-  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, 1);
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, quickly ? kQuickLevel : 1);
   ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1);
   std::string packed(ZSTD_compressBound(bytes.size()), 0);
   const size_t size = ZSTD_compress2(context.get(), packed.data(), packed.size(), bytes.data(), bytes.size());
@@ -205,6 +206,10 @@ CapsuleWriter::CapsuleWriter(std::string path)
   if (file_ < 0) fail("{} cannot be written: {}", path_, std::strerror(errno));
 }
 
+CapsuleWriter::CapsuleWriter(std::string path, Series /*unused*/) : CapsuleWriter(std::move(path)) {
+  by_hash_.emplace();
+}
+
 CapsuleWriter::CapsuleWriter(std::string path, Amend /*unused*/)
     : path_(std::move(path)), file_(::open(path_.c_str(), O_WRONLY | O_CLOEXEC)) {
   if (file_ < 0) fail("{} cannot be written: {}", path_, std::strerror(errno));
@@ -238,11 +243,13 @@ void CapsuleWriter::add(std::string_view bytes, std::vector<Chunk>& chunks, std:
   chunks.resize(first + packed.size());
   const size_t threads =
       std::min<size_t>(packed.size(), std::clamp(std::thread::hardware_concurrency(), 1U, kMostPackingThreads));
+  const auto is_new = [&](size_t index) { return earlier.empty() || earlier[index].hash != chunks[index].hash; };
   const auto pack_share = [&](size_t share) {
     for (size_t i = share; i < packed.size(); i += threads) {
       const std::string_view piece = bytes.substr(i * kChunkBytes, kChunkBytes);
       chunks[first + i].hash = std::hash<std::string_view>()(piece);
-      if (earlier.empty() || earlier[first + i].hash != chunks[first + i].hash) packed[i] = pack_frame(piece);
+      if (is_new(first + i) && !(by_hash_ && by_hash_->contains(chunks[first + i].hash)))
+        packed[i] = pack_frame(piece, by_hash_.has_value());
     }
   };
   std::vector<std::future<void>> workers;
@@ -250,23 +257,31 @@ void CapsuleWriter::add(std::string_view bytes, std::vector<Chunk>& chunks, std:
   pack_share(0);
   for (auto& worker : workers) worker.get();
   for (size_t i = 0; i < packed.size(); ++i) {
+    Chunk& chunk = chunks[first + i];
+    if (by_hash_ && is_new(first + i) && by_hash_->contains(chunk.hash)) {
+      chunk = by_hash_->at(chunk.hash);
+      continue;
+    }
     append(packed[i]);
-    chunks[first + i].file_offset = size_ - packed[i].size();
-    chunks[first + i].packed_bytes = packed[i].size();
+    chunk.file_offset = size_ - packed[i].size();
+    chunk.packed_bytes = packed[i].size();
+    if (by_hash_ && !packed[i].empty()) by_hash_->emplace(chunk.hash, chunk);
   }
 }
 
-void CapsuleWriter::finish(const Capsule& capsule) {
+uint64_t CapsuleWriter::finish(const Capsule& capsule) {
   ManifestWriter manifest;
   manifest(capsule);
   visit_later_fields(manifest, capsule);
-  const std::string packed = pack_frame(manifest.bytes);
+  const std::string packed = pack_frame(manifest.bytes, by_hash_.has_value());
   append(packed);
   ManifestWriter trailer;
   trailer(uint64_t{size_ - packed.size()}, uint64_t{packed.size()});
   append(trailer.bytes.append(kCapsuleMagic));
   if (!partial_.empty() && ::rename(partial_.c_str(), path_.c_str()) != 0)
     fail("{} cannot be written: {}", path_, std::strerror(errno));
+  partial_.clear();
+  return size_;
 }
 
 CapsuleFile::CapsuleFile(std::string_view bytes, std::string name) : bytes_(bytes), name_(std::move(name)) {

@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include <optional>
+#include <unordered_map>
 #include "wire/capsule.h"
 
 namespace cuwhy::wire {
@@ -18,6 +20,9 @@ bool is_capsule(std::string_view bytes);
 class CapsuleWriter {
  public:
   explicit CapsuleWriter(std::string path);
+  // For wire/stretches.h. Equal chunks are written once, and speed counts for more than size.
+  enum Series { kSeries };
+  CapsuleWriter(std::string path, Series);
   // Appends to a capsule in place, whose chunks stay valid. Cutting the file back to its size undoes that.
   enum Amend { kAmend };
   CapsuleWriter(std::string path, Amend);
@@ -27,7 +32,8 @@ class CapsuleWriter {
 
   // Appends the next whole chunks of a buffer to `chunks`. Those that equal their `earlier` version take no room.
   void add(std::string_view bytes, std::vector<Chunk>& chunks, std::span<const Chunk> earlier = {});
-  void finish(const Capsule& capsule);
+  // Returns where the capsule ends.
+  uint64_t finish(const Capsule& capsule);
 
  private:
   void append(std::string_view bytes);
@@ -35,6 +41,7 @@ class CapsuleWriter {
   std::string path_, partial_;
   int file_;
   uint64_t size_ = 0;
+  std::optional<std::unordered_map<uint64_t, Chunk>> by_hash_;  // of a series
 };
 
 // The bytes must outlive it. Throws Error, naming the file, if they are no capsule, a damaged one or too new.

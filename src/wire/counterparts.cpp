@@ -10,16 +10,6 @@ namespace {
 
 constexpr uint32_t kPointerBytes = sizeof(uint64_t);
 
-std::string argument_name(const Capsule& capsule, uint64_t offset) {
-  for (size_t i = 0; i < capsule.parameters.size(); ++i) {
-    const uint64_t inside = offset - capsule.parameters[i].offset;
-    if (inside >= capsule.parameters[i].size) continue;
-    return capsule.parameters[i].size == kPointerBytes ? fmt::format("argument {}", i + 1)
-                                                       : fmt::format("argument {} at byte {}", i + 1, inside);
-  }
-  return "the arguments";
-}
-
 // `root` is the first of the buffers that lead to this one.
 std::string buffer_name(const Capsule& capsule, const Buffer& buffer, const Buffer* root) {
   const std::string name =
@@ -36,6 +26,28 @@ std::vector<bool> scalar_bytes(const Capsule& capsule) {
   return scalar;
 }
 
+// The values of the parameters that hold no pointer.
+std::vector<std::string_view> scalar_parameters(const Capsule& capsule) {
+  const std::vector<bool> scalar = scalar_bytes(capsule);
+  std::vector<std::string_view> values;
+  for (const auto& [offset, size] : capsule.parameters) {
+    const auto first = scalar.begin() + offset;
+    if (std::find(first, first + size, true) != first + size)
+      values.push_back(std::string_view(capsule.arguments).substr(offset, size));
+  }
+  return values;
+}
+
+// Whether one signature has all the other's scalars, with their values and in their order, and some more.
+bool gained_scalars(const Capsule& first, const Capsule& second) {
+  std::vector<std::string_view> fewer = scalar_parameters(first), more = scalar_parameters(second);
+  if (fewer.size() == more.size()) return false;
+  if (fewer.size() > more.size()) fewer.swap(more);
+  size_t found = 0;
+  for (const std::string_view value : more) found += found < fewer.size() && value == fewer[found] ? 1 : 0;
+  return found == fewer.size();
+}
+
 void pair_slots(const Capsule& first, const Capsule& second, Counterparts& pairs) {
   const std::vector<Slot> ours = pointer_slots(first);
   const std::vector<Slot> theirs = pointer_slots(second);
@@ -45,7 +57,8 @@ void pair_slots(const Capsule& first, const Capsule& second, Counterparts& pairs
   }
   // One pointer may be null on a side, or a struct's padding may look like one.
   const size_t unmatched = ours.size() + theirs.size() - 2 * pairs.slots.size();
-  if (first.arguments.size() == second.arguments.size() &&
+  // A new scalar may lie in what was padding.
+  if (first.arguments.size() == second.arguments.size() && !(unmatched == 0 && gained_scalars(first, second)) &&
       (unmatched == 0 || (unmatched == 1 && !pairs.slots.empty()) ||
        (first.symbol == second.symbol && first.parameters == second.parameters))) {
     pairs.fit = Fit::bytes;
@@ -77,6 +90,16 @@ void pair_buffers(const Capsule& first, const Capsule& second, Counterparts& pai
 }
 
 }  // namespace
+
+std::string argument_name(const Capsule& capsule, uint64_t offset) {
+  for (size_t i = 0; i < capsule.parameters.size(); ++i) {
+    const uint64_t inside = offset - capsule.parameters[i].offset;
+    if (inside >= capsule.parameters[i].size) continue;
+    return capsule.parameters[i].size == kPointerBytes ? fmt::format("argument {}", i + 1)
+                                                       : fmt::format("argument {} at byte {}", i + 1, inside);
+  }
+  return "the arguments";
+}
 
 BufferIndex::BufferIndex(const std::vector<Buffer>& buffers) {
   for (size_t i = 0; i < buffers.size(); ++i)
@@ -138,7 +161,8 @@ Counterparts::Counterparts(const Capsule& first, const Capsule& second) {
   };
   same_sizes = alike == allocations(first) && alike == allocations(second);
   has_scalars = std::ranges::count(scalar_bytes(first), true) > 0;
-  scalars_differ = fit != Fit::bytes || mixed_arguments(first, second, *this, kScalars) != first.arguments;
+  scalars_differ = fit == Fit::bytes ? mixed_arguments(first, second, *this, kScalars) != first.arguments
+                                     : !gained_scalars(first, second);
 }
 
 std::string mixed_arguments(const Capsule& first, const Capsule& second, const Counterparts& pairs, uint32_t swap) {

@@ -36,6 +36,9 @@ struct Slot {
 };
 std::vector<Slot> pointer_slots(const Capsule& capsule);
 
+// "argument 2", or within a struct "argument 1 at byte 8".
+std::string argument_name(const Capsule& capsule, uint64_t offset);
+
 // A buffer, or where several arguments point into one, as with a framework's pool, the part that each starts.
 struct Region {
   size_t buffer = 0;

@@ -15,4 +15,7 @@ struct CubinSymbols {
 // Throws Error if the bytes are damaged.
 CubinSymbols cubin_symbols(std::string_view cubin);
 
+// A function's instructions. Empty if the cubin lacks it.
+std::string_view instructions_of(std::string_view cubin, const std::string& symbol);
+
 }  // namespace cuwhy::wire

@@ -7,12 +7,13 @@
 
 #include <array>
 #include <cstdint>
+#include "wire/interventions.h"
 
 namespace cuwhy::wire {
 
 // How cuwhy instructs the probe.
 constexpr const char* kFolderVariable = "CUWHY_LOG_DIR";
-constexpr const char* kPassVariable = "CUWHY_PASS";    // "clock", "timeline", "detail" or "capture"
+constexpr const char* kPassVariable = "CUWHY_PASS";    // "clock", "timeline", "detail", "capture" or "intervene"
 constexpr const char* kCuptiVariable = "CUWHY_CUPTI";  // libcupti's path, for programs that bring no copy
 constexpr const char* kRangeVariable = "CUWHY_RANGE";  // outside the detail pass, the only NVTX range to log
 
@@ -53,6 +54,7 @@ enum class Type : uint32_t {
   operation,
   scope,
   graph_node,
+  intervened,
 };
 
 struct RecordHeader {
@@ -87,6 +89,15 @@ struct StepMark {
 struct Tally {
   static constexpr Type kType = Type::tally;
   uint64_t launches, marker_launches;
+};
+
+// How many calls were changed so far, and why others were not.
+struct Intervened {
+  static constexpr Type kType = Type::intervened;
+  Change change;
+  uint32_t unused;
+  uint64_t made;
+  std::array<uint64_t, kNeeds> needed;
 };
 
 // Where the process stands in its job. wire/node.h gives the first two.

@@ -15,27 +15,39 @@
 //
 // adds the trimmed memory to the capsule. If it fails after JOURNAL has grown, the same command goes on from there.
 //
+//   cuwhy-replay --stretch FIRST_STEM SECOND_STEM
+//
+// compares two captured stretches (wire/stretches.h). It prints a model::StretchOutcome as a line of JSON each time
+// that it knows more, since its last replays may fault.
+//
 //   cuwhy-replay --counters CHIP
 //
 // prints the counters that CUPTI has for a chip such as GB202, as JSON. It needs no GPU.
 #pragma once
 
+#include <array>
+
 namespace cuwhy::wire {
 
 constexpr const char* kHoldOption = "--hold";
 constexpr const char* kTrimOption = "--trim";
+constexpr const char* kStretchOption = "--stretch";
 constexpr const char* kCountersOption = "--counters";
 
 constexpr const char* kTryStep = "try";          // :SWAP runs it once, and compares the output with the program's
 constexpr const char* kTimeStep = "time";        // :SWAP,... times them in turns; they share data and placement
+constexpr const char* kColdStep = "cold";        // :SWAP,... likewise, with L2 flushed before each launch
 constexpr const char* kInputsStep = "inputs";    // compares the two capsules' memory before their launches
 constexpr const char* kWritesStep = "writes";    // :SWAP finds what it and the plain replay overwrite, with poison
 constexpr const char* kScalarsStep = "scalars";  // :SWAP finds if the scalars decide what it, or the plain one, writes
 constexpr const char* kCoversStep = "covers";    // :PLAIN,SWAP finds if SWAP leaves out words that PLAIN overwrites
-constexpr const char* kNudgeStep = "nudge";      // :SWAP, if its output differs: how far rounding the input moves it
+constexpr const char* kNudgeStep = "nudge";      // :SWAP,TYPE if its output differs: how far rounding moves it
 constexpr const char* kCountStep = "count";      // :SWAP,... counts each instruction's executions
 constexpr const char* kCountersStep = "counters";  // :SWAP,... reads hardware counters
 constexpr const char* kStallsStep = "stalls";      // :SWAP,... samples why warps wait
+
+// The numbers of the types that kNudgeStep takes.
+constexpr std::array<const char*, 4> kNudgedTypes{"bf16", "f16", "f32", "f64"};
 
 constexpr const char* kNoPermission = "this user may not read the GPU's counters";
 

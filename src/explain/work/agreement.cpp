@@ -1,18 +1,9 @@
 #include "explain/work/agreement.h"
 
-#include <map>
+#include <algorithm>
 
 namespace cuwhy::explain {
 namespace {
-
-// About the error of a long sum or of a fast intrinsic: thousands of last places in the wide types, a few dozen in the
-// narrow ones, whose sums are kept in f32.
-double tolerance_of(std::string_view type) {
-  static const std::map<std::string_view, double> kTolerances{{"f64", 1e-9}, {"f32", 1e-3}, {"tf32", 2e-2},
-                                                              {"f16", 2e-2}, {"bf16", 0.1}, {"fp8", 0.5}};
-  const auto found = kTolerances.find(type);
-  return found != kTolerances.end() ? found->second : 0;
-}
 
 // Every operation rounds, and not only the input, so its effect may be this many times that of a nudge.
 constexpr double kBeyondNudge = 30;
@@ -39,11 +30,21 @@ bool is_rounding(const model::Experiment& experiment, const model::Reading& read
 
 }  // namespace
 
+std::vector<std::string> types_of(const model::Experiment& experiment) {
+  std::vector<std::string> types{"f64", "f32", "tf32", "f16", "bf16", "fp8"};
+  std::erase_if(types, [&](const std::string& type) { return !computes_in(experiment, type); });
+  return types;
+}
+
 double narrowest_tolerance(const model::Experiment& experiment) {
-  double widest = 0;
-  for (const char* type : {"f64", "f32", "tf32", "f16", "bf16", "fp8"})
-    widest = std::max(widest, computes_in(experiment, type) ? tolerance_of(type) : 0);
-  return widest;
+  return tolerance_of(narrowest_of(types_of(experiment)));
+}
+
+Floor floor_of(const model::Experiment& experiment, const model::Difference& difference, const model::Reading& seen) {
+  std::vector<model::Difference> floors;
+  std::ranges::copy_if(experiment.nudged, std::back_inserter(floors),
+                       [&](const model::Difference& floor) { return floor.region == difference.region; });
+  return floor_of(floors, seen, narrowest_of(types_of(experiment)));
 }
 
 bool could_hold(const model::Experiment& experiment, const model::Reading& reading) {
@@ -57,12 +58,16 @@ const model::Reading* reading_of(const model::Experiment& experiment, const mode
 }
 
 Agreement agreement_of(const model::Experiment& experiment, const model::Difference& difference) {
+  const model::Reading* reading = reading_of(experiment, difference);
+  if (const Floor floor = reading != nullptr ? floor_of(experiment, difference, *reading) : Floor(); floor.measured) {
+    const Agreement agreement = judge_rounding(*reading, floor, narrowest_of(types_of(experiment)));
+    return agreement != Agreement::rounding && difference.permuted ? Agreement::reordered : agreement;
+  }
   const auto rounds = [&](const model::Reading& reading) { return is_rounding(experiment, reading, 0); };
   if (std::ranges::any_of(difference.readings, rounds)) return Agreement::rounding;
   if (difference.permuted) return Agreement::reordered;
   // A kernel that amplifies rounding so far cannot vouch for its output either way.
   const model::Difference* nudged = in_region(experiment.nudged, difference.region);
-  const model::Reading* reading = reading_of(experiment, difference);
   const model::Reading* moved = nudged != nullptr ? reading_of(experiment, *nudged) : nullptr;
   const double allowed = std::max(std::min(kBeyondTolerance * narrowest_tolerance(experiment), kMostFromConditioning),
                                   moved != nullptr ? kBeyondNudge * moved->error : 0);

@@ -6,6 +6,8 @@
 #include "probe/capture/graphs.h"
 #include "probe/capture/launch.h"
 #include "probe/capture/requests.h"
+#include "probe/capture/stretches.h"
+#include "probe/core/driver_calls.h"
 #include "probe/core/probe.h"
 #include "wire/late_binding.h"
 
@@ -17,6 +19,8 @@ struct Capturing {
   std::unique_lock<std::mutex> alone;
   std::unique_ptr<LaunchCapture> launch;
   std::unique_ptr<GraphCapture> graph;
+  bool in_stretch = false;
+  std::string_view function;
 };
 thread_local Capturing* capturing = nullptr;
 
@@ -24,38 +28,6 @@ struct Turn : std::mutex {};
 
 // While any stream records a graph, the context must not be synchronised.
 std::atomic<int> recording_streams = 0;
-
-struct StreamLaunch {
-  LaunchCall call;
-  CUstream stream = nullptr;
-};
-
-template <class Given>
-wire::LaunchShape shape_of(const Given& given) {
-  return {.grid = {given.gridDimX, given.gridDimY, given.gridDimZ},
-          .block = {given.blockDimX, given.blockDimY, given.blockDimZ},
-          .dynamic_shared = given.sharedMemBytes};
-}
-
-// The forms for a per-thread default stream take the same arguments.
-std::optional<StreamLaunch> launch_in(std::string_view name, const void* arguments) {
-  if (name == "cuLaunchKernel") {
-    const auto& given = *static_cast<const cuLaunchKernel_params*>(arguments);
-    return StreamLaunch{{given.f, shape_of(given), given.kernelParams, given.extra}, given.hStream};
-  }
-  if (name == "cuLaunchCooperativeKernel") {
-    const auto& given = *static_cast<const cuLaunchCooperativeKernel_params*>(arguments);
-    StreamLaunch launch{{given.f, shape_of(given), given.kernelParams}, given.hStream};
-    launch.call.shape.cooperative = true;
-    return launch;
-  }
-  if (name != "cuLaunchKernelEx") return {};
-  const auto& given = *static_cast<const cuLaunchKernelEx_params*>(arguments);
-  if (given.config == nullptr) return {};
-  StreamLaunch launch{{given.f, shape_of(*given.config), given.kernelParams, given.extra}, given.config->hStream};
-  for (unsigned i = 0; i < given.config->numAttrs; ++i) launch.call.apply(given.config->attrs[i]);
-  return launch;
-}
 
 // Such a launch runs nothing. It becomes a node, and counts when its graph is launched.
 bool is_only_recorded(CUstream stream) {
@@ -75,39 +47,41 @@ bool begins_recording(std::string_view name) {
   return name.starts_with("cuStreamBeginCapture") || name.starts_with("cuStreamBeginRecapture");
 }
 
-void before_driver_call(const CUpti_CallbackData& call) {
-  Capturing state{std::unique_lock<std::mutex>(immortal<Turn>())};
-  std::string_view name = call.functionName;
-  if (begins_recording(name)) ++recording_streams;
-  const bool per_thread = name.ends_with("_ptsz");
-  if (per_thread) name = name.substr(0, name.rfind('_'));
-  const auto resolved = [&](CUstream stream) {
-    return stream == nullptr && per_thread ? CU_STREAM_PER_THREAD : stream;
-  };
+void before_launch(const StreamLaunch& launch, const char* name, Capturing& state) {
+  const std::string symbol = name != nullptr ? name : KernelHandle(launch.call.function).symbol();
+  const bool wanted = is_wanted(symbol);
+  if ((!wanted && stretches_are_closed()) || is_only_recorded(launch.stream)) return;
+  const LaunchCall call = with_stream_window(launch.call, launch.stream);
+  if (recording_streams <= 0) state.in_stretch = offer_to_stretches(symbol, call);
+  if (const auto claim = wanted ? count_launch(symbol, recording_streams <= 0) : std::nullopt)
+    state.launch = std::make_unique<LaunchCapture>(*claim, symbol, call);
+}
 
-  if (name == "cuGraphLaunch") {
-    auto& given = *static_cast<cuGraphLaunch_params*>(const_cast<void*>(call.functionParams));
-    if (is_only_recorded(resolved(given.hStream))) return;
-    state.graph = begin_graph_capture(given.hGraph, resolved(given.hStream), recording_streams <= 0);
-  } else if (const auto launch = launch_in(name, call.functionParams); launch && launch->call.function != nullptr) {
-    const std::string symbol =
-        call.symbolName != nullptr ? call.symbolName : KernelHandle(launch->call.function).symbol();
-    if (!is_wanted(symbol) || is_only_recorded(resolved(launch->stream))) return;
-    if (const auto claim = count_launch(symbol, recording_streams <= 0))
-      state.launch =
-          std::make_unique<LaunchCapture>(*claim, symbol, with_stream_window(launch->call, resolved(launch->stream)));
+void before_driver_call(const CUpti_CallbackData& call) {
+  Capturing state{.alone = std::unique_lock<std::mutex>(immortal<Turn>()), .function = call.functionName};
+  const DriverName name(call.functionName);
+  if (begins_recording(name.stem)) ++recording_streams;
+  if (recording_streams > 0 || name.stem == "cuGraphLaunch") interrupt_stretches();
+  if (name.stem == "cuGraphLaunch") {
+    auto& given = arguments_of<cuGraphLaunch_params>(call);
+    if (is_only_recorded(name.resolved(given.hStream))) return;
+    state.graph = begin_graph_capture(given.hGraph, name.resolved(given.hStream), recording_streams <= 0);
+  } else if (const auto launch = launch_in(name, call); launch && launch->call.function != nullptr) {
+    before_launch(*launch, call.symbolName, state);
+  } else if (const auto copy = copy_in(name, call); copy && !stretches_are_closed() && is_on_device(copy->source)) {
+    state.in_stretch = offer_to_stretches({copy->target, copy->source, copy->bytes, !is_on_device(copy->target)});
   }
-  if (state.graph || state.launch) capturing = new Capturing(std::move(state));
+  if (state.graph || state.launch || state.in_stretch) capturing = new Capturing(std::move(state));
 }
 
 void after_driver_call(const CUpti_CallbackData& call) {
   const std::string_view name = call.functionName;
-  const auto* returned = static_cast<const CUresult*>(call.functionReturnValue);
-  const CUresult result = returned != nullptr ? *returned : CUDA_ERROR_UNKNOWN;
-  if (capturing != nullptr && (name.starts_with("cuLaunch") || name.starts_with("cuGraphLaunch"))) {
+  const CUresult result = result_of(call);
+  if (capturing != nullptr && name == capturing->function) {
     const std::unique_ptr<Capturing> state(std::exchange(capturing, nullptr));
     if (state->launch) state->launch->finish(result);
     if (state->graph) state->graph->finish(result);
+    if (state->in_stretch) finish_stretch_call(result);
   }
   // A recording that went wrong ends too.
   const bool ended = name.starts_with("cuStreamEndCapture") &&
@@ -123,7 +97,7 @@ void after_driver_call(const CUpti_CallbackData& call) {
 
 bool capture_is_over() {
   const std::lock_guard no_capture_under_way(immortal<Turn>());
-  return all_claimed();
+  return all_claimed() && stretches_are_closed();
 }
 
 void on_capture_call(const CUpti_CallbackData& call) {

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "probe/capture/requests.h"
+#include "probe/capture/stretches.h"
 #include "probe/core/probe.h"
 #include "wire/cubin_symbols.h"
 #include "wire/late_binding.h"
@@ -79,7 +80,7 @@ bool KernelHandle::parameter(size_t index, size_t& offset, size_t& size) const {
 
 void note_cubin(std::string_view cubin) {
   std::vector<std::string> functions = wire::cubin_symbols(cubin).functions;
-  if (std::ranges::none_of(functions, is_requested)) return;
+  if (std::ranges::none_of(functions, is_requested) && std::ranges::none_of(functions, is_in_a_stretch)) return;
   auto& handles = immortal<Handles>();
   const std::lock_guard lock(handles.mutex);
   const auto known = std::ranges::find(handles.cubins, cubin, &KeptCubin::bytes);

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "base/bytes.h"
+#include "probe/core/probe.h"
 #include "wire/late_binding.h"
 
 namespace cuwhy::probe {
@@ -154,9 +155,10 @@ void ReachableMemory::scan(uint32_t buffer, uint64_t offset, std::string_view by
 }
 
 std::string_view ReachableMemory::read(const wire::Buffer& buffer, uint64_t offset) {
-  batch_.resize(std::min(kBatchBytes, buffer.size - offset));
-  CU(cuMemcpy, reinterpret_cast<CUdeviceptr>(batch_.data()), buffer.address + offset, batch_.size());
-  return batch_;
+  struct Batch : std::array<char, kBatchBytes> {};  // one capture reads at a time
+  const std::span<char> batch(immortal<Batch>().data(), std::min(kBatchBytes, buffer.size - offset));
+  CU(cuMemcpy, reinterpret_cast<CUdeviceptr>(batch.data()), buffer.address + offset, batch.size());
+  return {batch.data(), batch.size()};
 }
 
 void ReachableMemory::save_input() {

@@ -29,7 +29,7 @@ class ReachableMemory {
   void add(wire::Buffer buffer);
   void add_uncovered(const wire::Buffer& range);
   void scan(uint32_t buffer, uint64_t offset, std::string_view bytes);
-  std::string_view read(const wire::Buffer& buffer, uint64_t offset);
+  static std::string_view read(const wire::Buffer& buffer, uint64_t offset);
 
   std::vector<wire::Buffer>& buffers_;
   wire::CapsuleWriter& writer_;
@@ -37,7 +37,6 @@ class ReachableMemory {
   std::map<uint64_t, uint32_t> by_end_;
   std::vector<bool> mapped_;  // one for each GiB of the address space
   std::unordered_set<uint64_t> not_pointers_;
-  std::string batch_;
 };
 
 }  // namespace cuwhy::probe

@@ -20,6 +20,7 @@
 #include "probe/core/probe.h"
 #include "probe/core/rank.h"
 #include "probe/core/surroundings.h"
+#include "probe/intervene/intervene.h"
 #include "probe/stacks/operators.h"
 #include "probe/stacks/python.h"
 #include "probe/stacks/sampler.h"
@@ -63,6 +64,7 @@ void log_last_facts() {
     list_native_files();
   }
   if (pass() != Pass::timeline && !cupti_detached) log_steps();
+  if (pass() == Pass::intervene) log_interventions();
   log_new_devices();
   log_environment();
 }
@@ -182,6 +184,7 @@ void on_new_module(const CUpti_ModuleResourceData& module) {
   const int64_t start = now();
   const std::string_view cubin(module.pCubin, module.cubinSize);
   if (pass() == Pass::capture) return note_cubin(cubin);
+  if (pass() == Pass::intervene) return note_code_for_interventions(cubin);
   save_beside_log(std::to_string(std::hash<std::string_view>()(cubin)) + wire::kCubinSuffix, cubin);
   log_own_time(start, now());
 }
@@ -199,6 +202,8 @@ __attribute__((noinline)) void handle_callback(CUpti_CallbackDomain domain, CUpt
         on_capture_call(call);
       } else if (pass() == Pass::detail) {
         on_api_call(domain, id, call);
+      } else if (pass() == Pass::intervene && domain == CUPTI_CB_DOMAIN_DRIVER_API) {
+        on_intervened_call(id, call);
       }
       return;
     }
@@ -209,6 +214,7 @@ __attribute__((noinline)) void handle_callback(CUpti_CallbackDomain domain, CUpt
     if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) {
       note_context_destroyed();
       forget_marks_in(resource.context);
+      if (pass() == Pass::intervene) forget_context_in_interventions(resource.context);
     }
     if (loads_code) {
       on_new_module(*static_cast<const CUpti_ModuleResourceData*>(resource.resourceDescriptor));
@@ -221,7 +227,7 @@ void count_launch_call(CUpti_CallbackId id, const CUpti_CallbackData& call) {
   if (pass() == Pass::capture && !capture_over && !plan().marker.empty() && capture_is_over() &&
       !capture_over.exchange(true))
     watch_launches(subscriber, true);
-  on_launch(id, call, pass() == Pass::clock || capture_over);
+  on_launch(id, call, pass() == Pass::clock || pass() == Pass::intervene || capture_over);
 }
 
 void CUPTIAPI on_callback(void* /*user*/, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
@@ -249,6 +255,10 @@ bool start_callbacks() {
   if (pass() == Pass::detail) start_sampler();
   cupti_did("watch loaded code", resource(CUPTI_CBID_RESOURCE_MODULE_LOADED));
   if (pass() == Pass::capture) return cupti_did("watch driver calls", domain(CUPTI_CB_DOMAIN_DRIVER_API), true);
+  if (pass() == Pass::intervene) {
+    mark_from(first_intervened_launch());
+    return watch_for_interventions(subscriber);
+  }
   watch_graph_nodes(subscriber);
   return watch_calls(subscriber, CUPTI_CB_DOMAIN_RUNTIME_API) && watch_calls(subscriber, CUPTI_CB_DOMAIN_DRIVER_API);
 }
@@ -293,7 +303,7 @@ void obey_orders() {
 
 void start_cuda() {
   if (!watch_process() || cuda_started.exchange(true)) return;
-  log_place_in_job();
+  log(place_in_job());
   log_mark(wire::Mark::cuda_started);
   if (!load_cupti() || !subscribe_to_cupti() || !start_callbacks() || !start_activity()) return;
   cupti_running = true;

@@ -31,6 +31,7 @@ Pass pass() {
     const char* set = std::getenv(wire::kPassVariable);
     const std::string_view name = set != nullptr ? set : "";
     if (name == "capture") return Pass::capture;
+    if (name == wire::kIntervenePass) return Pass::intervene;
     return name == "detail" ? Pass::detail : name == "timeline" ? Pass::timeline : Pass::clock;
   }();
   return value;

@@ -19,7 +19,7 @@
 
 namespace cuwhy::probe {
 
-enum class Pass { clock, timeline, detail, capture };
+enum class Pass { clock, timeline, detail, capture, intervene };
 Pass pass();
 inline bool traces_gpu() { return pass() == Pass::timeline || pass() == Pass::detail; }
 

@@ -2,7 +2,6 @@
 
 #include <cstdlib>
 
-#include "probe/core/log.h"
 #include "wire/node.h"
 
 namespace cuwhy::probe {
@@ -31,7 +30,7 @@ int32_t whole_variable(const char* name) {
 
 }  // namespace
 
-void log_place_in_job() {
+wire::Member place_in_job() {
   wire::Member member{.node = wire::node_id(), .clock_origin = wire::clock_origin(), .rank = -1};
   for (const auto& [rank, size, proof] : kRankVariables) {
     if (whole_variable(proof) < 0 || whole_variable(rank) < 0 || whole_variable(size) <= whole_variable(rank)) continue;
@@ -39,7 +38,7 @@ void log_place_in_job() {
     member.ranks = whole_variable(size);
     if (member.ranks > 1) break;  // a job of one may hold a larger one, or be a part of it
   }
-  log(member);
+  return member;
 }
 
 }  // namespace cuwhy::probe

@@ -1,8 +1,10 @@
 #pragma once
 
+#include "wire/log.h"
+
 namespace cuwhy::probe {
 
-// Logs this process's rank, and what is needed to compare its clock with another node's.
-void log_place_in_job();
+// This process's rank, and what is needed to compare its clock with another node's.
+wire::Member place_in_job();
 
 }  // namespace cuwhy::probe

@@ -14,6 +14,10 @@ bool ends_launch(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_C
 // Without `may_mark`, the launch is only counted.
 void on_launch(CUpti_CallbackId id, const CUpti_CallbackData& call, bool may_mark);
 
+uint64_t marker_launches();
+// By default the first launch gets the first mark.
+void mark_from(uint64_t launch);
+
 // Whether this callback is the start of a call that may destroy a context, and with it the events.
 bool may_end_context(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData& call) noexcept;
 // Logs the marks that the GPU has reached.

@@ -23,5 +23,9 @@ std::string_view pattern_of(model::Detail topic);
 std::string_view pattern_of(model::Advice topic);
 std::string_view pattern_of(model::Doubt topic);
 std::string_view pattern_of(model::Note topic);
+std::string_view pattern_of(model::WorkFact topic);
+std::string_view pattern_of(model::ProofFact topic);
+std::string_view pattern_of(model::CallFact topic);
+std::string_view pattern_of(model::SavingFact topic);
 
 }  // namespace cuwhy::report

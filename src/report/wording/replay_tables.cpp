@@ -26,6 +26,7 @@ std::string spread_phrase(const model::Counter& counter) {
 }  // namespace
 
 std::string replay_label(const model::ReplayRow& row) {
+  if (row.label) return clause(*row.label);
   std::vector<std::string> factors;
   for (model::Swap rest = row.taken; rest != 0; rest &= rest - 1)
     factors.push_back(clause(state(model::Detail::factor, std::countr_zero(rest))));
@@ -38,12 +39,13 @@ std::string replay_label(const model::ReplayRow& row) {
 }
 
 std::string output_phrase(const model::ReplayRow& row) {
-  constexpr std::array kOutputs{"identical", "rounding", "reordered", "different", "partly unwritten"};
+  constexpr std::array kOutputs{"identical",        "rounding", "reordered",   "different",
+                                "partly unwritten", "",         "not compared"};
   return row.output == model::ReplayRow::Output::failed ? row.failure : kOutputs.at(static_cast<size_t>(row.output));
 }
 
 Table replay_table(const std::vector<model::ReplayRow>& rows, bool everything) {
-  Table table{{"replay", "time", "output"}};
+  Table table{{!rows.empty() && rows[0].label ? "in the program" : "replay", "time", "output"}};
   for (const model::ReplayRow& row : rows) {
     if (!everything && !row.decisive) continue;
     table.push_back({replay_label(row),
