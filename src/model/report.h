@@ -17,6 +17,8 @@
 
 namespace cuwhy::model {
 
+struct Charts;  // model/charts.h
+
 enum class Verdict { same, faster, slower, different_work, inconclusive };
 enum class Work { same, different, unchecked };
 
@@ -142,6 +144,7 @@ struct Report {
   std::vector<RankRow> ranks;
   std::optional<int32_t> slowest_rank;
   std::vector<CollectiveRow> collectives;
+  std::shared_ptr<const Charts> charts;  // for a page
 
   // What the verdict is about, for `before` or `after`.
   double time_of(const SideSummary& side) const { return of_step && side.step ? side.step->time : side.span; }
@@ -181,6 +184,7 @@ struct Overview {
   std::vector<Finding> findings;
   Statements notes;
   std::vector<Timeline> timelines;
+  std::shared_ptr<const Charts> charts;  // for a page
 };
 
 }  // namespace cuwhy::model
