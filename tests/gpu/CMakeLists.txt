@@ -1,5 +1,5 @@
 # These need a GPU, and report as skipped without one.
-foreach(suite exam more libraries)
+foreach(suite exam more libraries rewrites)
   add_test(NAME gpu.${suite} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/grade $<TARGET_FILE:cuwhy_cli> ${suite}
                                      ${CMAKE_CURRENT_BINARY_DIR}/${suite})
   set_tests_properties(gpu.${suite} PROPERTIES SKIP_RETURN_CODE 77 RUN_SERIAL ON TIMEOUT 1800 LABELS gpu)
