@@ -16,3 +16,6 @@ set_tests_properties(gpu.ranks PROPERTIES SKIP_RETURN_CODE 77 RUN_SERIAL ON TIME
 add_test(NAME gpu.history COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/history.py $<TARGET_FILE:cuwhy_cli>
                                   ${CMAKE_CURRENT_BINARY_DIR}/history)
 set_tests_properties(gpu.history PROPERTIES SKIP_RETURN_CODE 77 RUN_SERIAL ON TIMEOUT 1800 LABELS gpu)
+add_test(NAME gpu.interventions COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/interventions.py $<TARGET_FILE:cuwhy_cli>
+                                        ${CMAKE_CURRENT_BINARY_DIR}/interventions)
+set_tests_properties(gpu.interventions PROPERTIES SKIP_RETURN_CODE 77 RUN_SERIAL ON TIMEOUT 600 LABELS gpu)
