@@ -112,7 +112,7 @@ void add_compare_options(CLI::App& options, investigate::CompareOptions& compare
       "Prove by swapping alone, as where counters are not permitted");
   options.add_flag_callback(
       "--no-replay", [&compare] { compare.experiments.wanted = false; },
-      "Capture and replay nothing: causes in kernels stay suspected, and outputs unchecked");
+      "Make no experiment, by replay or in the running program: no cause is proven, and outputs stay unchecked");
   add_size_option(options, compare.experiments.most_bytes);
 }
 

@@ -44,8 +44,10 @@ std::vector<size_t> Comparison::copy_entries(model::OpKind kind) const {
 
 const model::Experiment* Comparison::experiment_on(const KernelGroup& group) const {
   if (!group.one_to_one()) return nullptr;
-  const auto found = std::ranges::find(recording.experiments, std::array{group.before().symbol, group.after().symbol},
-                                       &model::Experiment::symbols);
+  const auto found = std::ranges::find_if(recording.experiments, [&](const model::Experiment& experiment) {
+    return !experiment.of_first_launches && experiment.symbols[kBefore] == group.before().symbol &&
+           experiment.symbols[kAfter] == group.after().symbol;
+  });
   return found != recording.experiments.end() ? &*found : nullptr;
 }
 

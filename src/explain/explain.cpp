@@ -2,6 +2,7 @@
 
 #include "explain/blind_spots.h"
 #include "explain/notes.h"
+#include "explain/proof/interventions.h"
 #include "explain/ranks.h"
 #include "explain/tables.h"
 #include "explain/work/work.h"
@@ -32,6 +33,7 @@ void add_findings(const Analysis& analysis, const Timing& timing, const WorkChec
     if (has_shares) *report.unexplained -= *each.finding.share;
     report.findings.push_back(std::move(each.finding));
   }
+  prove_in_program(analysis, timing, report.findings);
   for (Resolved& each : explanation.observations) report.observations.push_back(std::move(each.finding));
 }
 
@@ -50,7 +52,8 @@ void add_steps(const Analysis& analysis, model::Report& report) {
 }  // namespace
 
 bool work_differs(const model::Recording& recording) {
-  return std::ranges::any_of(check_work(Analysis(recording).whole).faults, [](const Fault& fault) {
+  const Analysis analysis(recording);
+  return std::ranges::any_of(check_work(analysis.whole, {}, analysis.steps).faults, [](const Fault& fault) {
     return !fault.finding.headline.is(model::Headline::prints_non_finite);
   });
 }
@@ -91,7 +94,7 @@ model::Report compare(const Analysis& analysis, const Caveats& caveats) {
   const Timing& timing = analysis.timing;
   const model::Recording& recording = comparison.recording;
   const stats::Ratio& ratio = timing.ratio;
-  const WorkCheck work = check_work(comparison, caveats.failures);
+  const WorkCheck work = check_work(comparison, caveats.failures, analysis.steps);
   model::Report report{.verdict = verdict_of(timing.change),
                        .work = work.work,
                        .work_summary = work.summary,

@@ -41,7 +41,16 @@ struct WantedExperiment {
   bool counted = false;  // counters may name the mechanism
 };
 // With `provisional`, a change that is not yet settled is taken at its word.
-std::vector<WantedExperiment> wanted_experiments(const model::Recording& recording, bool provisional = false);
+std::vector<WantedExperiment> wanted_experiments(const Analysis& analysis, bool provisional = false);
+
+// The stretches that are yet to be captured, in the program's order.
+struct WantedStretch {
+  std::array<std::vector<std::string>, 2> symbols;
+  std::vector<std::array<model::StretchPattern, 2>> occurrences;
+  std::array<std::vector<std::string>, 2> code_to_read;  // kernels whose types only their instructions tell
+  bool repeat = false;                                   // it differs, and each side is to be compared with itself
+};
+std::vector<WantedStretch> wanted_stretches(const Analysis& analysis);
 
 // Two kernels of a one-sided recording as a recording of their own, which compares their time for a launch.
 model::Recording kernels_as_sides(const model::Recording& recording, const model::HandPair& pair);

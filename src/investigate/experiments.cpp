@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/parallel.h"
 #include "base/text.h"
+#include "explain/proof/swaps.h"
 #include "explain/work/agreement.h"
 #include "explain/work/kernel_work.h"
 #include "model/names.h"
@@ -61,6 +62,14 @@ void describe_pair(const wire::Capsule& before, const wire::Capsule& after, mode
   experiment.alignments = {alignment_of(before), alignment_of(after)};
   experiment.unsaved_variables =
       std::ranges::any_of(before.buffers, [](const wire::Buffer& buffer) { return buffer.input.empty(); });
+  const auto has_variables = [](const wire::Capsule& capsule) {
+    return std::ranges::any_of(capsule.buffers, [](const wire::Buffer& buffer) {
+      return !buffer.symbol.empty() && !buffer.symbol.starts_with('$');
+    });
+  };
+  experiment.interchangeable = before.symbol == after.symbol && before.parameters == after.parameters &&
+                               pairs.same_sizes && experiment.other_launch() == model::kCode &&
+                               !has_variables(before) && !has_variables(after);
   const std::vector<wire::Region> regions = wire::regions_of(after);
   for (const auto& [ours, theirs] : pairs.moved) {
     experiment.moved.push_back({std::ranges::find(regions, theirs, &wire::Region::buffer)->name,
@@ -160,6 +169,7 @@ class ReplayJob {
   void finish(bool counters) {
     unless_refused([&] {
       if (!replayed_) run::replay(capsules_, steps_for(wanted_, counters), experiment());
+      if (explain::may_be_cold(experiment())) time_cold();
       const bool may_differ = (experiment().other_launch() & (model::kCode | model::kShape)) != 0;
       if (counters && !wanted_.timed && may_differ && !explain::outputs_settle_the_work(experiment(), threads_))
         run::replay(capsules_, {{wire::kCountStep, {experiment().all(), 0}}}, experiment());
@@ -167,6 +177,20 @@ class ReplayJob {
   }
 
  private:
+  // It stands if it comes closer to the program.
+  void time_cold() {
+    std::vector<run::ReplayStep> steps;
+    for (run::ReplayStep& step : steps_for(wanted_, false)) {
+      std::erase_if(step.swaps, [&](Swap swap) { return entry_for(experiment().timings, swap) == nullptr; });
+      if (step.name == wire::kTimeStep && !step.swaps.empty()) steps.push_back({wire::kColdStep, step.swaps});
+    }
+    model::Experiment cold = experiment();
+    cold.timings.clear();
+    cold.cold = true;
+    run::replay(capsules_, steps, cold);
+    if (explain::infidelity(cold) < explain::infidelity(experiment())) experiment() = std::move(cold);
+  }
+
   void unless_refused(const std::function<void()>& action) const {
     try {
       if (experiment().refusal.empty()) action();
@@ -193,7 +217,9 @@ void replay_together(std::span<ReplayJob> jobs, uint64_t most_bytes) {
 
 // One that now times a kernel takes the place of that which only checked its work.
 void keep_experiment(model::Experiment experiment, model::Recording& recording) {
-  const auto earlier = std::ranges::find(recording.experiments, experiment.symbols, &model::Experiment::symbols);
+  const auto earlier = std::ranges::find_if(recording.experiments, [&](const model::Experiment& made) {
+    return made.symbols == experiment.symbols && made.of_first_launches == experiment.of_first_launches;
+  });
   if (earlier == recording.experiments.end()) {
     recording.experiments.push_back(std::move(experiment));
   } else if (!experiment.timings.empty()) {
@@ -203,15 +229,34 @@ void keep_experiment(model::Experiment experiment, model::Recording& recording) 
 
 std::vector<run::Captured> capture_side(const run::Subject& subject, size_t side,
                                         std::span<const explain::WantedExperiment> batch, uint64_t most_bytes,
-                                        const fs::path& folder, std::optional<model::Run>* timed_run) {
+                                        const fs::path& folder, std::optional<model::Run>* timed_run,
+                                        const StretchChecks& stretches) {
   std::vector<run::CaptureRequest> requests;
   for (const auto& [experiment, timed, counted] : batch)
     requests.push_back({experiment.symbols[side], false, experiment.launches[side], most_bytes});
   try {
-    return subject.capture(requests, folder, timed_run);
+    return subject.capture(requests, folder, timed_run, stretches.requests(side));
   } catch (const Error&) {
     return {batch.size(), {.refusal = "the program did not run again"}};
   }
+}
+
+// Where few kernels changed, their first launches are captured too, in case that their later inputs differ.
+void add_first_launches(std::vector<explain::WantedExperiment>& batch, const model::Recording& recording) {
+  constexpr size_t kMostFirstLaunches = 3;
+  std::vector<explain::WantedExperiment> firsts;
+  for (const explain::WantedExperiment& wanted : batch) {
+    const model::Experiment& typical = wanted.experiment;
+    const auto code_on = [&](size_t side) {
+      const auto found =
+          std::ranges::find(recording.sides[side].code, typical.symbols[side], &model::KernelCode::symbol);
+      return found != recording.sides[side].code.end() ? found->identity : 0;
+    };
+    if (typical.launches[0] > 0 && typical.launches[1] > 0 && code_on(0) != code_on(1))
+      firsts.push_back(
+          {{.symbols = typical.symbols, .program_times = typical.program_times, .of_first_launches = true}});
+  }
+  if (firsts.size() <= kMostFirstLaunches) std::ranges::move(firsts, std::back_inserter(batch));
 }
 
 }  // namespace
@@ -233,24 +278,30 @@ const model::Listing* listing_of(const wire::Capsule& capsule, std::vector<model
   return listings.empty() ? nullptr : &known.emplace_back(std::move(listings.begin()->second));
 }
 
-void run_experiments(std::vector<explain::WantedExperiment> wanted, model::Recording& recording,
-                     const std::array<const run::Subject*, 2>& subjects, const ExperimentOptions& options,
-                     const ExperimentHooks& hooks) {
+void run_experiments(std::vector<explain::WantedExperiment> wanted, StretchChecks& stretches,
+                     model::Recording& recording, const std::array<const run::Subject*, 2>& subjects,
+                     const ExperimentOptions& options, const ExperimentHooks& hooks) {
   const auto& [progress, has_time, before_replays, timed_runs] = hooks;
   bool counters = options.counters;
-  for (size_t first = 0; first < wanted.size() && (first == 0 || has_time()); first += kKernelsInBatch) {
-    const auto batch = std::span(wanted).subspan(first, std::min(kKernelsInBatch, wanted.size() - first));
-    progress(fmt::format("capturing {}", counted(batch.size(), "kernel")));
-    const std::array<TempDir, 2> folders{TempDir(run::kSharedFolderVariable), TempDir(run::kSharedFolderVariable)};
+  for (size_t first = 0; stretches.any_wanted() || (first < wanted.size() && (first == 0 || has_time()));
+       first += kKernelsInBatch) {
+    const size_t count = std::min(kKernelsInBatch, wanted.size() - first);
+    std::vector<explain::WantedExperiment> batch(wanted.begin() + first, wanted.begin() + first + count);
+    add_first_launches(batch, recording);
+    progress(count > 0 ? fmt::format("capturing {}", counted(count, "kernel")) : "capturing the launches that changed");
+    const std::shared_ptr<CaptureFolders> folders(
+        new CaptureFolders{TempDir(run::kSharedFolderVariable), TempDir(run::kSharedFolderVariable)});
     std::array<std::vector<run::Captured>, 2> captured;
     for (const size_t side : {0, 1}) {
-      captured[side] = capture_side(*subjects[side], side, batch, options.most_bytes, folders[side].path(),
-                                    first == 0 && timed_runs != nullptr ? &(*timed_runs)[side] : nullptr);
+      captured[side] = capture_side(*subjects[side], side, batch, options.most_bytes, (*folders)[side].path(),
+                                    first == 0 && timed_runs != nullptr ? &(*timed_runs)[side] : nullptr, stretches);
     }
     before_replays();
+    if (stretches.any_wanted()) progress("checking the work of the launches that changed");
+    stretches.compare(folders, recording);
     // Those that are timed come first, one by one. The rest come all at once.
-    for (size_t next = 0; next < batch.size() && (first + next < kAlwaysReplayed || has_time());) {
-      const size_t end = batch[next].timed ? next + 1 : batch.size();
+    for (size_t next = 0; next < count && (first + next < kAlwaysReplayed || has_time());) {
+      const size_t end = batch[next].timed ? next + 1 : count;
       progress(end - next > 1
                    ? fmt::format("checking the work of {}", counted(end - next, "kernel"))
                    : "replaying " + printable(model::short_name(model::demangle(batch[next].experiment.symbols[1]))));
@@ -264,6 +315,14 @@ void run_experiments(std::vector<explain::WantedExperiment> wanted, model::Recor
           counters = false;
         keep_experiment(std::move(job.experiment()), recording);
       }
+    }
+    for (size_t next = count; next < batch.size(); ++next) {
+      const auto typical =
+          std::ranges::find(recording.experiments, batch[next].experiment.symbols, &model::Experiment::symbols);
+      if (typical == recording.experiments.end() || !explain::wants_first_launches(*typical)) continue;
+      ReplayJob job({captured[0][next], captured[1][next]}, batch[next], recording);
+      job.finish(false);
+      keep_experiment(std::move(job.experiment()), recording);
     }
   }
 }

@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "explain/explain.h"
+#include "investigate/stretches.h"
 #include "model/recording.h"
 #include "run/replays.h"
 #include "run/subject.h"
@@ -30,10 +31,10 @@ struct ExperimentHooks {
 };
 
 // The first kAlwaysReplayed are always made, and the rest while there is time. Whatever goes wrong with one becomes
-// its refusal.
-void run_experiments(std::vector<explain::WantedExperiment> wanted, model::Recording& recording,
-                     const std::array<const run::Subject*, 2>& subjects, const ExperimentOptions& options,
-                     const ExperimentHooks& hooks);
+// its refusal. The stretches are captured along with the first.
+void run_experiments(std::vector<explain::WantedExperiment> wanted, StretchChecks& stretches,
+                     model::Recording& recording, const std::array<const run::Subject*, 2>& subjects,
+                     const ExperimentOptions& options, const ExperimentHooks& hooks);
 
 // What the capsule's cubin says of its kernel.
 model::KernelCode code_of(const wire::Capsule& capsule);

@@ -15,6 +15,7 @@
 #include "explain/explain.h"
 #include "explain/measure/side_view.h"
 #include "explain/work/printed.h"
+#include "investigate/interventions.h"
 #include "investigate/recordings.h"
 #include "investigate/sources.h"
 #include "investigate/step_plan.h"
@@ -119,6 +120,7 @@ class Measurement {
     bool different = explain::work_differs(recording_);
     if (!different && !quick_ && timing().of_step && recording_.range.empty() && pairs_ < options_.max_runs) {
       experiment(true);
+      if (wants_stretches()) experiment(true);
       different = explain::work_differs(recording_);
     }
     recording_.bound = time_pairs(!different ? SIZE_MAX : quick_ ? kFewestRepeats : stats::kFewestSlowPairs);
@@ -129,6 +131,18 @@ class Measurement {
     for (size_t done = 1; repeat && done < timelines && affords(1); ++done)
       run_pair(Pass::timeline, "tracing the GPU again", timelines - done);
     experiment(false);
+    if (wants_stretches()) experiment(false);
+    if (options_.experiments.wanted && timing().moved() && !explain::work_differs(recording_)) {
+      run_interventions(
+          recording_, {&subjects_[0], &subjects_[1]}, [&](const std::string& step) { progress_(step, -1); },
+          [&](size_t starts) { return affords((starts + 1) / 2); });
+    }
+  }
+
+  // What the first replays showed may call for others.
+  bool wants_stretches() const {
+    return options_.experiments.wanted && (!recording_.experiments.empty() || !recording_.stretches.empty()) &&
+           !explain::wanted_stretches(explain::Analysis(recording_)).empty();
   }
 
   // With `timed`, the start that captures goes on to time its steps, and so counts as a pair.
@@ -139,12 +153,17 @@ class Measurement {
       PendingListings(code_to_read({})).keep(recording_, progress_);
       if (!recording_.sides[0].listings.empty()) add_studies(recording_, explain::Analysis(recording_).whole, false);
     }
-    std::vector<explain::WantedExperiment> wanted = explain::wanted_experiments(recording_, timed);
-    if (!recording_.experiments.empty() && !affords(1)) return;
+    if ((!recording_.experiments.empty() || !recording_.stretches.empty()) && !affords(1)) return;
+    std::vector<explain::WantedExperiment> wanted;
+    {
+      const explain::Analysis analysis(recording_);
+      wanted = explain::wanted_experiments(analysis, timed);
+      stretches_.want(explain::wanted_stretches(analysis));
+    }
     PendingListings listings(code_to_read(wanted));
     if (timed) listings.keep(recording_, progress_);
     std::array<std::optional<model::Run>, 2> runs;
-    run_experiments(std::move(wanted), recording_, {&subjects_[0], &subjects_[1]}, options_.experiments,
+    run_experiments(std::move(wanted), stretches_, recording_, {&subjects_[0], &subjects_[1]}, options_.experiments,
                     {.progress = [&](const std::string& step) { progress_(step, -1); },
                      .has_time = [&] { return affords(0); },
                      .before_replays = [&] { listings.keep(recording_, progress_); },
@@ -259,6 +278,7 @@ class Measurement {
   model::Recording recording_;
   std::array<run::Subject, 2> subjects_;
   run::GpuHold hold_;
+  StretchChecks stretches_{options_.experiments.most_bytes};
   explain::FoundSteps steps_;
   int64_t started_ = now_ns();
   double pair_seconds_ = 0;

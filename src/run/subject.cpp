@@ -22,6 +22,7 @@
 #include "run/replays.h"
 #include "sass/containers/cubin.h"
 #include "store/fold.h"
+#include "store/interventions.h"
 #include "wire/capsule.h"
 #include "wire/loaded_files.h"
 #include "wire/log.h"
@@ -172,12 +173,9 @@ ProcessResult Subject::start(ProcessSpec spec, const fs::path& folder, model::Pa
   return run_process(spec);
 }
 
-// The probe is there only to tell when processes in the background have ended. A program that is stopped early leaves
-// no whole files anyway.
+// A program that is stopped early leaves no whole files anyway.
 void Subject::start_plainly() const {
-  if (options_.stop_early) return;
-  const TempDir folder(kSharedFolderVariable);
-  start(spec_for(folder.path(), name_of(model::Pass::clock)), folder.path(), model::Pass::clock, {});
+  if (!options_.stop_early) start_unaltered();
 }
 
 Subject::Attempt Subject::attempt(model::Pass pass, std::optional<double> serialized_seconds) {
@@ -226,12 +224,14 @@ Subject::Attempt Subject::attempt(model::Pass pass, std::optional<double> serial
 }
 
 std::vector<Captured> Subject::capture(const std::vector<CaptureRequest>& requests, const fs::path& folder,
-                                       std::optional<model::Run>* timed) const {
+                                       std::optional<model::Run>* timed,
+                                       std::span<const StretchRequest> stretches) const {
   std::string lines;
   for (const CaptureRequest& request : requests)
     lines +=
         fmt::format("{} {} {}{}\n", request.launch, request.most_bytes, request.pattern ? '~' : '=', request.kernel);
   write_file(folder / wire::kRequestFile, lines);
+  ask_for_stretches(folder, stretches);
   ProcessSpec spec = spec_for(folder, kCapturePass);
   // Capturing waits for the GPU, which never ends if a running kernel waits for a later one.
   constexpr double kSlowdownAllowed = 10, kSecondsAllowed = 120;
@@ -240,12 +240,15 @@ std::vector<Captured> Subject::capture(const std::vector<CaptureRequest>& reques
     spec.timeout.emplace(*options_.timeout_seconds + (side_.runs.empty() ? 0 : kSecondsAllowed));
   Marking marking = timed != nullptr ? marking_ : Marking();
   marking.enough = [&, steps = marking.enough](const model::Run& so_far) {
-    const size_t answered =
-        files_with_suffix(folder, wire::kCapsuleSuffix).size() + files_with_suffix(folder, wire::kRefusalSuffix).size();
+    bool answered = stretches_are_closed(folder, stretches.size());
+    for (size_t i = 0; i < requests.size(); ++i) {
+      const std::string stem = folder / std::to_string(i);
+      answered = answered && (fs::exists(stem + wire::kCapsuleSuffix) || fs::exists(stem + wire::kRefusalSuffix));
+    }
     // A launch that the trace held comes no later than that.
     constexpr double kLongerThanTrace = 5;
     const bool never = !side_.runs.empty() && so_far.process_time > kLongerThanTrace * side_.runs[0].process_time;
-    return never || (answered >= requests.size() && (!steps || steps(so_far)));
+    return never || (answered && (!steps || steps(so_far)));
   };
   const ProcessResult result = start(spec, folder, model::Pass::clock, marking);
   const store::Folded folded = store::fold_logs({folder, model::Pass::clock, result.start_ns, result.end_ns, ""});
@@ -284,6 +287,37 @@ std::vector<Captured> Subject::capture(const std::vector<CaptureRequest>& reques
   return captured;
 }
 
+model::Run Subject::run_altered(const Alteration& alteration, std::span<model::Intervention> made) const {
+  constexpr double kSlowdownAllowed = 10, kSecondsAllowed = 10;
+  const TempDir folder(kSharedFolderVariable);
+  ProcessSpec spec =
+      spec_for(folder.path(), alteration.changes.empty() ? name_of(model::Pass::clock) : wire::kIntervenePass);
+  if (!spec.timeout) spec.timeout.emplace(kSecondsAllowed + kSlowdownAllowed * side_.runs.at(0).process_time * 1e-9);
+  write_file(folder.path() / wire::kChangesFile, alteration.changes);
+  for (const auto& [name, value] : alteration.settings) {
+    spec.environment[wire::kSettingsVariable] += value ? fmt::format("{}={}\n", name, *value) : name + "\n";
+    const char* others = std::getenv("LD_PRELOAD");
+    spec.environment["LD_PRELOAD"] = fmt::format(
+        "{} {}", (find_probe().parent_path() / "libcuwhy_settings.so").string(), others != nullptr ? others : "");
+  }
+  const ProcessResult result = start(spec, folder.path(), model::Pass::clock, alteration.marking.value_or(marking_));
+  if (result.timed_out) fail("the program then did not end");
+  if (!result.ok()) fail("the program then {}", how_it_ended(result));
+  model::Run run =
+      store::fold_logs({folder.path(), model::Pass::clock, result.start_ns, result.end_ns, options_.range}).run;
+  run.stopped = result.stopped;
+  const Secrets secrets = Secrets::in_output_of(whole_command_);
+  run.printed = {true, read_printed(spec.output, secrets), read_printed(spec.errors, secrets)};
+  if (run.stopped) keep_only_beginning(run.printed);
+  for (model::Intervention& intervention : made) store::add_tallies(folder.path(), intervention);
+  return run;
+}
+
+void Subject::start_unaltered() const {
+  const TempDir folder(kSharedFolderVariable);
+  start(spec_for(folder.path(), name_of(model::Pass::clock)), folder.path(), model::Pass::clock, marking_);
+}
+
 void Subject::read_loaded_code(const fs::path& folder, model::Run& run) {
   std::set<std::string> launched;
   for (const model::OpType& type : run.op_types) launched.insert(type.symbol);
@@ -314,7 +348,7 @@ void Subject::read_loaded_code(const fs::path& folder, model::Run& run) {
 }
 
 void Subject::add_kernel(Disassembly& work, const model::KernelCode& kernel) const {
-  const fs::path& cubin = cubins_.at(kernel.identity);
+  const fs::path& cubin = cubin_of(kernel);
   work.add(cubin, [cubin] { return read_file(cubin); }, kernel);
 }
 

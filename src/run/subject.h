@@ -12,6 +12,7 @@
 #include "run/disassembly.h"
 #include "run/standard_input.h"
 #include "run/steering.h"
+#include "run/stretches.h"
 
 namespace cuwhy::run {
 
@@ -44,6 +45,13 @@ struct Captured {
   std::string refusal;  // why, as a clause
 };
 
+// What one start does otherwise than the program would.
+struct Alteration {
+  std::string changes;                                         // the file of wire/interventions.h
+  std::optional<Marking> marking;                              // in place of the side's own
+  std::map<std::string, std::optional<std::string>> settings;  // variables to set, or to unset
+};
+
 // A command under study. It runs the command under the probe, and keeps the evidence.
 class Subject {
  public:
@@ -65,13 +73,25 @@ class Subject {
   // the program short or changed what it computed, a plain start follows, so that its files are whole.
   // With `timed`, the steps that follow the last capture are timed, and the run is left there if it ends well.
   std::vector<Captured> capture(const std::vector<CaptureRequest>& requests, const fs::path& folder,
-                                std::optional<model::Run>* timed = nullptr) const;
+                                std::optional<model::Run>* timed = nullptr,
+                                std::span<const StretchRequest> stretches = {}) const;
+
+  // A timed start that is not kept among the side's runs. Adds the probe's counts to `made`. Throws Error, with a
+  // clause, if the program fails.
+  model::Run run_altered(const Alteration& alteration, std::span<model::Intervention> made = {}) const;
+
+  // So that the files which the program leaves are its own.
+  void start_unaltered() const;
 
   // Whether the command fails, because of its kernels or by dying.
   bool broken() const { return broken_; }
 
   // The executables, libraries and Python modules that the detail pass saw.
   const std::set<fs::path>& loaded_files() const { return loaded_files_; }
+
+  const Marking& marking() const { return marking_; }
+  bool stops_early() const { return options_.stop_early; }
+  const fs::path& cubin_of(const model::KernelCode& kernel) const { return cubins_.at(kernel.identity); }
 
   // For a kernel of the side's. The subject must outlive `work`.
   void add_kernel(Disassembly& work, const model::KernelCode& kernel) const;

@@ -145,12 +145,12 @@ TEST(Claims, ResolveAlikeInAnyOrder) {
 }
 
 TEST(Experiments, AreAskedForByOpenClaims) {
-  const std::vector<explain::WantedExperiment> wanted =
-      explain::wanted_experiments(recording_of([](Program& p, bool after) {
-        p.launch({"unchanged"});
-        p.launch({.name = "harmless", .code = after ? 1U : 2U});
-        p.launch({.name = "slower", .time = (after ? 200 : 50) * kUs, .code = after ? 3U : 4U});
-      }));
+  const model::Recording recording = recording_of([](Program& p, bool after) {
+    p.launch({"unchanged"});
+    p.launch({.name = "harmless", .code = after ? 1U : 2U});
+    p.launch({.name = "slower", .time = (after ? 200 : 50) * kUs, .code = after ? 3U : 4U});
+  });
+  const std::vector<explain::WantedExperiment> wanted = explain::wanted_experiments(explain::Analysis(recording));
   std::vector<std::pair<std::string, bool>> timed;
   timed.reserve(wanted.size());
   for (const explain::WantedExperiment& each : wanted) timed.emplace_back(each.experiment.symbols[1], each.timed);

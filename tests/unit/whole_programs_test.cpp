@@ -56,20 +56,21 @@ TEST(WholePrograms, NameTheLineInsideAnInstalledPackageToo) {
 }
 
 size_t timed_replays_wanted(const model::Recording& recording) {
-  return std::ranges::count(explain::wanted_experiments(recording), true, &explain::WantedExperiment::timed);
+  return std::ranges::count(explain::wanted_experiments(explain::Analysis(recording)), true,
+                            &explain::WantedExperiment::timed);
 }
 
 TEST(WholePrograms, NeedOnlyAFewTimedReplaysForWhatAllKernelsShare) {
   model::Recording recording = whole_program("flow-all-doubles");
   recording.experiments.clear();
   investigate::add_studies(recording, explain::Analysis(recording).whole, false);
-  EXPECT_EQ(explain::wanted_experiments(recording).size(), 10);
+  EXPECT_EQ(explain::wanted_experiments(explain::Analysis(recording)).size(), 10);
   EXPECT_LE(timed_replays_wanted(recording), 2);
 }
 
 TEST(WholePrograms, ReplayAKernelAgainIfOnlyItsWorkWasChecked) {
   model::Recording recording = whole_program("flow-every-thread-adds");
-  EXPECT_TRUE(explain::wanted_experiments(recording).empty());
+  EXPECT_TRUE(explain::wanted_experiments(explain::Analysis(recording)).empty());
   recording.experiments.at(0).timings.clear();
   EXPECT_EQ(timed_replays_wanted(recording), 1);
 }

@@ -3,6 +3,8 @@
 
 #include "explain/explain.h"
 #include "explain/proof/swaps.h"
+#include "explain/work/kernel_work.h"
+#include "explain/work/stretch_work.h"
 #include "explain/work/work.h"
 #include "model/windows.h"
 
@@ -152,17 +154,46 @@ std::map<size_t, Request> requests_of_claims(const Analysis& analysis, bool prov
   return requests;
 }
 
+// With the same code, only another time for a launch is worth a replay.
 bool can_replay(const KernelGroup& group) {
-  // Another of a library's kernels takes other arguments, and work that is cut up anew has no like launches.
-  if (!group.one_to_one() || (!group.library().empty() && group.before().name != group.after().name)) return false;
-  return group.same_count() ||
-         (spread(1, group.launch_ratio()) >= kOtherCount && group.before().shape().grid == group.after().shape().grid);
+  return has_like_launches(group) &&
+         (group.same_count() || group.code == CodeChange::changed || spread(1, group.launch_ratio()) >= kOtherCount);
+}
+
+// Other iterations of the same kernels differ as a matter of course. They are compared only to learn whether a kernel
+// that gives another output does several iterations at once.
+bool is_worth_replaying(const Comparison& comparison, const FoundStretch& stretch) {
+  return can_be_replayed(stretch) && (!stretch.only_recounted || std::ranges::any_of(stretch.groups, [&](size_t index) {
+           const KernelGroup& group = comparison.groups[index];
+           return comparison.experiment_on(group) != nullptr && check_kernel(comparison, group).fault;
+         }));
 }
 
 }  // namespace
 
-std::vector<WantedExperiment> wanted_experiments(const model::Recording& recording, bool provisional) {
-  const Analysis analysis(recording);
+std::vector<WantedStretch> wanted_stretches(const Analysis& analysis) {
+  const Comparison& comparison = analysis.whole;
+  const FoundStretches found = find_stretches(comparison, analysis.steps);
+  const std::vector<StretchWork> works = check_stretches(comparison, found);
+  std::vector<WantedStretch> wanted;
+  for (size_t index = 0; index < std::min(found.all.size(), kMostStretches); ++index) {
+    const FoundStretch& stretch = found.all[index];
+    if (!is_worth_replaying(comparison, stretch)) continue;
+    WantedStretch each{
+        .symbols = stretch.symbols, .occurrences = stretch.occurrences, .repeat = works[index].wants_repeat};
+    for (const size_t side : kSides) {
+      for (const KernelView* kernel : stretch.kernels[side]) {
+        if (kernel->library.empty() || kernel->name.starts_with("triton_"))
+          each.code_to_read[side].push_back(kernel->symbol);
+      }
+    }
+    if (each.repeat || std::ranges::count(analysis.recording.stretches, stretch.symbols, &model::Stretch::symbols) == 0)
+      wanted.push_back(std::move(each));
+  }
+  return wanted;
+}
+
+std::vector<WantedExperiment> wanted_experiments(const Analysis& analysis, bool provisional) {
   const Comparison& comparison = analysis.whole;
   std::map<size_t, Request> requests = requests_of_claims(analysis, provisional);
   for (size_t index = 0; index < comparison.groups.size(); ++index) {

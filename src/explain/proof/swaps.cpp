@@ -158,6 +158,20 @@ void find_pair(const model::Experiment& experiment, const Factorial& factorial, 
 
 }  // namespace
 
+double infidelity(const model::Experiment& experiment) {
+  const auto before = time_of(experiment, 0), after = time_of(experiment, experiment.all());
+  if (!before || !after) return HUGE_VAL;
+  return spread(before->value, experiment.program_times[kBefore]) *
+         spread(after->value, experiment.program_times[kAfter]);
+}
+
+bool may_be_cold(const model::Experiment& experiment) {
+  const std::optional<model::Statement> doubt = Factorial(experiment).doubt();
+  return doubt && doubt->is(Doubt::unfaithful_replay) &&
+         (time_of(experiment, 0)->value * kOtherCount < experiment.program_times[kBefore] ||
+          time_of(experiment, experiment.all())->value * kOtherCount < experiment.program_times[kAfter]);
+}
+
 Proof prove(const model::Experiment& experiment) {
   if (!experiment.refusal.empty()) return {.doubt = state(Doubt::refused, experiment.refusal), .was_refused = true};
   const Factorial factorial(experiment);

@@ -29,6 +29,11 @@ inline bool only_checked_work(const model::Experiment& experiment) {
 
 Proof prove(const model::Experiment& experiment);
 
+// Whether the plain replays are so much quicker than the program's launches that those may have met a cold cache.
+bool may_be_cold(const model::Experiment& experiment);
+// How far the plain replays lie from the program's launches, as a factor.
+double infidelity(const model::Experiment& experiment);
+
 // Cases of Detail::factor.
 model::Statements factors_of(model::Swap swap);
 

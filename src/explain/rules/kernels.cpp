@@ -6,6 +6,7 @@
 #include "explain/rules/rules.h"
 #include "explain/symptoms/geometry.h"
 #include "explain/symptoms/kernel.h"
+#include "model/topics/proof.h"
 
 namespace cuwhy::explain {
 namespace {
@@ -115,6 +116,7 @@ class KernelRule {
   void attach_replays(model::Swap focus, model::Finding& finding) const {
     finding.experiments = replay_rows(*experiment_, focus);
     finding.counters = counter_rows(*experiment_, {0, experiment_->all()});
+    if (experiment_->cold) finding.facts.push_back(state(model::ProofFact::cold_replays));
     for (const model::Swap unit : proof_.cleared) finding.cleared |= unit;
     if (finding.cleared != 0)
       finding.facts.push_back(state(model::Detail::factors_cleared, factors_of(finding.cleared)));

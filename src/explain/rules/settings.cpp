@@ -3,6 +3,7 @@
 
 #include "explain/symptoms/settings.h"
 #include "base/text.h"
+#include "explain/proof/interventions.h"
 #include "explain/rules/rules.h"
 #include "model/names.h"
 
@@ -78,7 +79,10 @@ bool is_at_work(const SideView& side, std::string_view reader) {
 }  // namespace
 
 void claim_settings(const Comparison& comparison, const Ledger& ledger, Claims& claims) {
+  const model::Intervention* carrying = carrying_variables(comparison.recording);
   for (const SettingChange& setting : changed_settings(comparison)) {
+    const bool carries = carrying != nullptr && std::ranges::count(carrying->subjects, setting.name) > 0;
+    if (!carries && (carrying != nullptr || is_cleared_variable(comparison.recording, setting.name))) continue;
     Claim claim{{.cause = Cause::variable,
                  .headline = state(model::Headline::other_setting, setting.statement()),
                  .advice = state(model::Advice::same_setting, setting.name)}};
@@ -87,6 +91,12 @@ void claim_settings(const Comparison& comparison, const Ledger& ledger, Claims& 
           (control.reader.empty() || is_at_work(comparison.before, control.reader) ||
            is_at_work(comparison.after, control.reader)))
         claim.absorbs = control.causes;
+    }
+    // Where the time came back with it, all that moved is its effect, whatever the mechanism.
+    if (carries && (claim.absorbs.empty() || part_recovered(*carrying) >= 1 - kVariablesCleared)) {
+      for (const model::CauseEntry& entry : model::catalogue()) {
+        if (family_of(entry.cause) != "work" && entry.cause != Cause::variable) claim.absorbs.push_back(entry.cause);
+      }
     }
     if (claim.absorbs.empty()) continue;
     // The GPU empties after each launch or wait.

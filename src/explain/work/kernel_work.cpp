@@ -26,6 +26,15 @@ bool writes_densely(const model::Experiment& experiment, double threads) {
   return written * kSparseOutput >= threads;
 }
 
+// The first that holds other data on each side, and is not the kernel's own state.
+const model::Difference* other_input_of(const model::Experiment& experiment) {
+  for (const model::Difference& input : experiment.inputs) {
+    const bool own_state = std::ranges::count(experiment.writes, input.region, &model::Writes::region) > 0;
+    if (agreement_of(experiment, input) != Agreement::rounding && (!own_state || input.permuted)) return &input;
+  }
+  return nullptr;
+}
+
 // Words of one region that a side does not write.
 struct Gap {
   size_t side = 0;
@@ -37,12 +46,15 @@ struct Gap {
 
 class WorkJudge {
  public:
-  WorkJudge(const Comparison& comparison, const KernelGroup& group)
+  WorkJudge(const Comparison& comparison, const KernelGroup& group, const model::Experiment& experiment,
+            bool others_changed, bool inputs_began_alike)
       : comparison_(comparison),
         group_(group),
-        experiment_(*comparison.experiment_on(group)),
+        experiment_(experiment),
         launch_(experiment_.other_launch()),
-        other_(entry_for(experiment_.trials, launch_)) {}
+        other_(entry_for(experiment_.trials, launch_)),
+        others_changed_(others_changed),
+        inputs_began_alike_(inputs_began_alike) {}
 
   KernelWork judge() const {
     if (!experiment_.refusal.empty()) return {.doubt = state(Doubt::refused, experiment_.refusal)};
@@ -125,33 +137,11 @@ class WorkJudge {
 
   // Why what this kernel no longer does may be done elsewhere, or may be meant for another input.
   Excuse other_surroundings() const {
-    const auto recut = [](const KernelGroup& group) {
-      return !group.one_to_one() || spread(group.cost[kBefore].count, group.cost[kAfter].count) >= kSameCount;
-    };
-    if (std::ranges::any_of(comparison_.groups, recut)) return state(Doubt::others_may_take_over);
+    if (others_changed_) return state(Doubt::others_may_take_over);
     if (!experiment_.inputs_compared || !experiment_.writes_found) return state(Doubt::inputs_not_compared);
     if (!experiment_.same_sizes) return state(Doubt::other_buffer_sizes);
-    for (const model::Difference& input : experiment_.inputs) {
-      const bool own_state = std::ranges::count(experiment_.writes, input.region, &model::Writes::region) > 0;
-      if (agreement_of(experiment_, input) != Agreement::rounding && (!own_state || input.permuted))
-        return state(Doubt::other_input, input.name);
-    }
-    return {};
-  }
-
-  // A kernel whose output has a new layout comes with one that reads it so. That one is given other data, and gives
-  // other results on the old.
-  const KernelGroup* new_reader() const {
-    for (const KernelGroup& other : comparison_.groups) {
-      const model::Experiment* seen = &other != &group_ ? comparison_.experiment_on(other) : nullptr;
-      if (seen == nullptr || (seen->all() & model::kCode) == 0 || output_holds(*seen, seen->other_launch())) continue;
-      const auto given = [&](const model::Difference& input) {
-        return seen->touched(input.region) == std::array<uint64_t, 2>{} &&
-               agreement_of(*seen, input) != Agreement::rounding;
-      };
-      if (std::ranges::any_of(seen->inputs, given)) return &other;
-    }
-    return nullptr;
+    const model::Difference* input = inputs_began_alike_ ? nullptr : other_input_of(experiment_);
+    return input != nullptr ? Excuse(state(Doubt::other_input, input->name)) : Excuse();
   }
 
   // In a pool, an array can shrink from doubles to floats or halves while its allocation keeps its size.
@@ -164,7 +154,8 @@ class WorkJudge {
   Excuse excuse_for_difference(const std::optional<Gap>& gap) const {
     if (gap && gap->innocent) return state(*gap->innocent, gap->side, gap->name);
     if (const Excuse excuse = other_surroundings()) return differs_but(*excuse);
-    if (const KernelGroup* reader = new_reader())
+    if (const KernelGroup* reader =
+            reads_a_new_layout(comparison_, {static_cast<size_t>(&group_ - comparison_.groups.data())}))
       return differs_but(state(Doubt::new_reader, model::kernel_named(reader->after().name)));
     const bool other_values = std::ranges::any_of(other_->differences, [&](const model::Difference& difference) {
       const auto [fewer, more] = std::ranges::minmax(experiment_.touched(difference.region));
@@ -242,11 +233,15 @@ class WorkJudge {
               model::kCount(std::max(difference.written, std::ranges::max(experiment_.touched(difference.region)))),
               difference.name, has_error ? std::optional(model::kNumber(100 * reading->error)) : std::nullopt,
               has_error ? reading->type : "");
+    const model::Statements facts = reading == nullptr || reading->elements == 0
+                                        ? model::Statements{fact}
+                                        : describe_error(*reading, floor_of(experiment_, difference, *reading),
+                                                         narrowest_of(types_of(experiment_)));
     if (reading == nullptr || reading->invalid[kBefore] == reading->invalid[kAfter])
-      return accusation(Cause::output_differs, {}, state(model::Headline::other_results), {fact});
+      return accusation(Cause::output_differs, {}, state(model::Headline::other_results), facts);
     const size_t side = reading->invalid[kBefore] > reading->invalid[kAfter] ? kBefore : kAfter;
     return accusation(Cause::output_differs, side,
-                      state(model::Headline::invalid_results, model::kCount(reading->invalid[side])), {fact});
+                      state(model::Headline::invalid_results, model::kCount(reading->invalid[side])), facts);
   }
 
   const Comparison& comparison_;
@@ -254,6 +249,7 @@ class WorkJudge {
   const model::Experiment& experiment_;
   model::Swap launch_;
   const model::Trial* other_;
+  bool others_changed_, inputs_began_alike_;
 };
 
 }  // namespace
@@ -264,8 +260,37 @@ bool outputs_settle_the_work(const model::Experiment& experiment, double threads
          writes_densely(experiment, threads);
 }
 
-KernelWork check_kernel(const Comparison& comparison, const KernelGroup& group) {
-  return WorkJudge(comparison, group).judge();
+bool wants_first_launches(const model::Experiment& experiment) {
+  return (experiment.other_launch() & model::kCode) != 0 && other_input_of(experiment) != nullptr &&
+         !outputs_settle_the_work(experiment, 0);
+}
+
+const KernelGroup* reads_a_new_layout(const Comparison& comparison, const std::set<size_t>& writers) {
+  for (size_t index = 0; index < comparison.groups.size(); ++index) {
+    const model::Experiment* seen =
+        writers.contains(index) ? nullptr : comparison.experiment_on(comparison.groups[index]);
+    if (seen == nullptr || (seen->all() & model::kCode) == 0 || output_holds(*seen, seen->other_launch())) continue;
+    const auto given = [&](const model::Difference& input) {
+      return seen->touched(input.region) == std::array<uint64_t, 2>{} &&
+             agreement_of(*seen, input) != Agreement::rounding;
+    };
+    if (std::ranges::any_of(seen->inputs, given)) return &comparison.groups[index];
+  }
+  return nullptr;
+}
+
+// A wrong kernel spoils its own later inputs, so its first launches speak first.
+KernelWork check_kernel(const Comparison& comparison, const KernelGroup& group, bool others_changed) {
+  const model::Experiment& typical = *comparison.experiment_on(group);
+  const auto first = std::ranges::find_if(comparison.recording.experiments, [&](const model::Experiment& experiment) {
+    return experiment.of_first_launches && experiment.symbols == typical.symbols;
+  });
+  bool began_alike = false;
+  if (first != comparison.recording.experiments.end()) {
+    if (KernelWork work = WorkJudge(comparison, group, *first, others_changed, false).judge(); work.fault) return work;
+    began_alike = first->inputs_compared && first->writes_found && other_input_of(*first) == nullptr;
+  }
+  return WorkJudge(comparison, group, typical, others_changed, began_alike).judge();
 }
 
 }  // namespace cuwhy::explain

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 
+#include <set>
 #include "explain/comparison.h"
 
 namespace cuwhy::explain {
@@ -20,7 +21,15 @@ struct KernelWork {
 // Otherwise the check also wants the instructions' counts. `threads` are those of the before side's launch.
 bool outputs_settle_the_work(const model::Experiment& experiment, double threads);
 
-// The group must have an experiment.
-KernelWork check_kernel(const Comparison& comparison, const KernelGroup& group);
+// The group must have an experiment. With `others_changed`, other launches may have taken over a part of its job.
+KernelWork check_kernel(const Comparison& comparison, const KernelGroup& group, bool others_changed = false);
+
+// Whether only a look at the kernel's first launches can tell if its inputs differ in layout, or have just drifted
+// apart.
+bool wants_first_launches(const model::Experiment& experiment);
+
+// A kernel whose output has a new layout comes with one that reads it so. That one, outside these groups, is given
+// other data and gives other results on the old.
+const KernelGroup* reads_a_new_layout(const Comparison& comparison, const std::set<size_t>& writers);
 
 }  // namespace cuwhy::explain

@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 
+#include "explain/work/agreement.h"
 #include "explain/work/printed_line.h"
 
 namespace cuwhy::explain {
@@ -56,6 +57,21 @@ double median_span(const model::Side& side) {
   for (const model::Run* run : side.runs_of(model::Pass::clock)) spans.push_back(run->span);
   std::ranges::sort(spans);
   return spans.empty() ? 1 : std::max<double>(spans[spans.size() / 2], 1);
+}
+
+double printed_tolerance(const model::Recording& recording) {
+  double tolerance = kPrintedTolerance;
+  for (const model::Experiment& experiment : recording.experiments) {
+    const model::Trial* trial = entry_for(experiment.trials, experiment.other_launch());
+    if (trial != nullptr && !trial->differences.empty() && experiment.traits[0].known && experiment.traits[1].known)
+      tolerance = std::max(tolerance, narrowest_tolerance(experiment));
+  }
+  for (const model::Stretch& stretch : recording.stretches) {
+    if (std::ranges::any_of(stretch.outcome.outputs,
+                            [](const model::Output& output) { return output.difference.differing > 0; }))
+      tolerance = std::max(tolerance, tolerance_of(narrowest_of(stretch.outcome.types)));
+  }
+  return tolerance;
 }
 
 class PrintedComparer {
@@ -174,11 +190,16 @@ class PrintedComparer {
     });
   }
 
-  bool alike(const PrintedValue& first, const PrintedValue& second) const {
+  // In a narrow type, a small element of a list errs as far as the large ones beside it.
+  bool alike(const PrintedValue& first, const PrintedValue& second, const SeenLine& line) const {
     if (first.text == second.text) return true;
     const double place = std::min(first.last_place > 0 ? first.last_place : second.last_place,
                                   second.last_place > 0 ? second.last_place : first.last_place);
-    const double size = std::max(std::abs(first.number), std::abs(second.number));
+    double size = std::max(std::abs(first.number), std::abs(second.number));
+    for (const PrintedValue& value : line.values) {
+      if (tolerance_ > kPrintedTolerance && !is_labelled(first) && value.role == first.role && value.last_place > 0)
+        size = std::max(size, std::abs(value.number));
+    }
     if (place == 0 || !std::isfinite(first.number + second.number)) return false;
     if (first.role == PrintedValue::Role::error && size <= tolerance_) return true;
     return std::abs(first.number - second.number) <= std::max(1.5 * place, tolerance_ * size);
@@ -194,7 +215,7 @@ class PrintedComparer {
       return first.text == value->text ||
              (is_labelled(first) && first.last_place > 0 &&
               std::abs(first.number - value->number) <=
-                  tolerance_ * (first.role == PrintedValue::Role::error ? 1 : std::abs(first.number)));
+                  kPrintedTolerance * (first.role == PrintedValue::Role::error ? 1 : std::abs(first.number)));
     });
   }
 
@@ -242,7 +263,8 @@ class PrintedComparer {
       for (const auto& cell : cells) {
         if (varies(cell) || !is_result(cell)) continue;
         ++results;
-        if (!difference && !alike(*cell[0].values[0], *cell[1].values[0])) difference = {*cell[0].line, *cell[1].line};
+        if (!difference && !alike(*cell[0].values[0], *cell[1].values[0], *lines[0][0][&cell - cells.data()]))
+          difference = {*cell[0].line, *cell[1].line};
       }
     }
     return difference;
@@ -282,12 +304,12 @@ class PrintedComparer {
 
 }  // namespace
 
-model::PrintedComparison compare_printed(const model::Recording& recording, double tolerance) {
+model::PrintedComparison compare_printed(const model::Recording& recording) {
   if (recording.sides.size() != 2) return {};
   for (const model::Side& side : recording.sides) {
     if (printed_runs(side).empty()) return recording.printed;
   }
-  return PrintedComparer(recording, tolerance).compare();
+  return PrintedComparer(recording, printed_tolerance(recording)).compare();
 }
 
 }  // namespace cuwhy::explain

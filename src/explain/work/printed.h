@@ -16,8 +16,9 @@ namespace cuwhy::explain {
 // The error of a long sum in float32, as for buffers.
 constexpr double kPrintedTolerance = 1e-3;
 
-// `tolerance` is relative. Values may also differ by one in their last printed digit, and integers must be equal.
-// Of a redacted recording it returns what was found before that.
-model::PrintedComparison compare_printed(const model::Recording& recording, double tolerance = kPrintedTolerance);
+// That tolerance is relative, and is that of a narrower type where checked outputs round in one. Values may also differ
+// by one in their last printed digit, and integers must be equal. Of a redacted recording it returns what was found
+// before that.
+model::PrintedComparison compare_printed(const model::Recording& recording);
 
 }  // namespace cuwhy::explain

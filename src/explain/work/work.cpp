@@ -5,7 +5,9 @@
 #include "base/blind_spots.h"
 #include "explain/work/kernel_work.h"
 #include "explain/work/printed.h"
+#include "explain/work/stretch_work.h"
 #include "model/names.h"
+#include "model/topics/work.h"
 
 namespace cuwhy::explain {
 namespace {
@@ -134,31 +136,105 @@ void check_missing_kernels(const Comparison& comparison, WorkCheck& check) {
   }
 }
 
-// Returns how many kernels could not be checked.
-size_t check_kernels(const Comparison& comparison, WorkCheck& check) {
-  constexpr size_t kMostNotes = 5;
-  size_t unchecked = 0;
-  for (size_t i = 0, notes = 0; i < comparison.groups.size(); ++i) {
-    const KernelGroup& group = comparison.groups[i];
-    if (!needs_checking(comparison, group)) continue;
-    if (comparison.experiment_on(group) == nullptr) {
-      unchecked += std::max<size_t>(group.kernels[kAfter].size(), 1);
-      if (!group.one_sided() && !group.one_to_one() && group.library().empty() && !comparison.of_profiles() &&
-          notes++ < kMostNotes) {
-        check.notes.push_back(
-            state(Note::kernel_unchecked, names_of({&group.after()}), state(Doubt::no_launches_correspond)));
-      }
-      continue;
-    }
-    KernelWork work = check_kernel(comparison, group);
-    if (work.fault) check.faults.push_back({std::move(*work.fault), {i}});
-    if (!work.doubt && spread(group.cost[kBefore].count, group.cost[kAfter].count) < kSameCount) continue;
-    ++unchecked;
-    if (work.doubt && notes++ < kMostNotes)
-      check.notes.push_back(state(Note::kernel_unchecked, names_of({&group.after()}), *work.doubt));
+// Checks the stretches, and then the kernels that those leave open.
+class CodeCheck {
+ public:
+  CodeCheck(const Comparison& comparison, const FoundSteps& steps)
+      : comparison_(comparison),
+        found_(find_stretches(comparison, steps)),
+        works_(check_stretches(comparison, found_)) {}
+
+  // Whether a stretch that does the same without it, or one that is accused, accounts for the kernel.
+  bool is_settled(size_t group) const {
+    const auto settles = [](const StretchWork& work) { return work.is_same() || work.fault; };
+    const std::vector<size_t> stretches = stretches_of(group);
+    return !stretches.empty() && !found_.elsewhere.contains(group) &&
+           std::ranges::all_of(stretches, [&](size_t index) { return settles(works_[index]); });
   }
-  return unchecked;
-}
+
+  bool is_needless(size_t group) const {
+    const std::vector<size_t> stretches = stretches_of(group);
+    return !stretches.empty() && std::ranges::all_of(stretches, [&](size_t index) { return works_[index].is_same(); });
+  }
+
+  // Returns how many kernels could not be checked.
+  size_t check(WorkCheck& check) {
+    for (size_t index = 0; index < works_.size(); ++index) {
+      const FoundStretch& stretch = found_.all[index];
+      const auto is_its = [&](const Fault& fault) {
+        return std::ranges::any_of(fault.groups, [&](size_t group) { return stretch.groups.contains(group); });
+      };
+      if (std::ranges::any_of(check.faults, is_its)) continue;
+      if (works_[index].fault)
+        check.faults.push_back({*works_[index].fault, {stretch.groups.begin(), stretch.groups.end()}});
+      if (!works_[index].doubt || stretch.groups.empty()) continue;
+      const size_t shown = stretch.kernels[kAfter].empty() ? kBefore : kAfter;
+      const bool replaced = shown == kAfter && !stretch.only_recounted;
+      note(state(model::WorkFact::stretch_unchecked, names_of(stretch.kernels[shown]),
+                 replaced ? names_of(stretch.kernels[kBefore]) : model::KernelNames(), *works_[index].doubt),
+           check);
+    }
+    size_t unchecked = 0;
+    for (size_t group = 0; group < comparison_.groups.size(); ++group) {
+      if (needs_checking(comparison_, comparison_.groups[group]) && !is_settled(group))
+        unchecked += check_group(group, check);
+    }
+    return unchecked;
+  }
+
+ private:
+  std::vector<size_t> stretches_of(size_t group) const {
+    std::vector<size_t> indexes;
+    for (size_t index = 0; index < found_.all.size(); ++index) {
+      if (found_.all[index].groups.contains(group)) indexes.push_back(index);
+    }
+    return indexes;
+  }
+
+  void note(model::Statement statement, WorkCheck& check) {
+    constexpr size_t kMostNotes = 5;
+    if (notes_++ < kMostNotes) check.notes.push_back(std::move(statement));
+  }
+
+  // A kernel that is launched less often may do more each time, until all its launches together are seen to differ.
+  bool others_may_take_over(size_t group) const {
+    for (size_t index = 0; index < works_.size(); ++index) {
+      const FoundStretch& stretch = found_.all[index];
+      if (stretch.groups.contains(group) ? !stretch.only_recounted || works_[index].state != StretchWork::State::differs
+                                         : !stretch.only_recounted && works_[index].may_compensate())
+        return true;
+    }
+    for (size_t other = 0; other < comparison_.groups.size(); ++other) {
+      const KernelGroup& each = comparison_.groups[other];
+      if (stretches_of(other).empty() &&
+          (!each.one_to_one() || (!each.same_count() && (other == group || !each.same_launches()))))
+        return true;
+    }
+    return false;
+  }
+
+  size_t check_group(size_t index, WorkCheck& check) {
+    const KernelGroup& group = comparison_.groups[index];
+    const std::vector<size_t> stretches = stretches_of(index);
+    if (comparison_.experiment_on(group) == nullptr) {
+      if (stretches.empty() && !group.one_sided() && !group.one_to_one() && group.library().empty() &&
+          !comparison_.of_profiles())
+        note(state(Note::kernel_unchecked, names_of({&group.after()}), state(Doubt::no_launches_correspond)), check);
+      return std::max<size_t>(group.kernels[kAfter].size(), 1);
+    }
+    KernelWork work = check_kernel(comparison_, group);
+    if (work.fault && others_may_take_over(index)) work = check_kernel(comparison_, group, true);
+    if (work.fault) check.faults.push_back({std::move(*work.fault), {index}});
+    if (work.doubt) note(state(Note::kernel_unchecked, names_of({&group.after()}), *work.doubt), check);
+    const bool all_same = std::ranges::all_of(stretches, [&](size_t each) { return works_[each].is_same(); });
+    return !work.doubt && all_same && (group.same_count() || !stretches.empty()) ? 0 : 1;
+  }
+
+  const Comparison& comparison_;
+  FoundStretches found_;
+  std::vector<StretchWork> works_;
+  size_t notes_ = 0;
+};
 
 void check_printed(const model::PrintedComparison& printed, WorkCheck& check) {
   using enum model::PrintedComparison::Outcome;
@@ -202,15 +278,20 @@ bool needs_checking(const Comparison& comparison, const KernelGroup& group) {
   return !group.unchanged() || group.code == CodeChange::unknown || other_time;
 }
 
-WorkCheck check_work(const Comparison& comparison, std::span<const LaunchFailure> reported) {
+WorkCheck check_work(const Comparison& comparison, std::span<const LaunchFailure> reported, const FoundSteps& steps) {
   WorkCheck check;
   for (const LaunchFailure& failure : reported) {
     const size_t side = failure.finding.broken == model::Broken::before ? kBefore : kAfter;
     check.faults.push_back({failure.finding, groups_hit_by(comparison, side, failure), failure.fault});
   }
   check_launches(comparison, check);
+  CodeCheck code(comparison, steps);
   check_missing_kernels(comparison, check);
-  const size_t unchecked = check_kernels(comparison, check);
+  // One that was dropped without a trace in what the program goes on to read is not missed.
+  std::erase_if(check.faults, [&](const Fault& fault) {
+    return fault.finding.cause == model::Cause::missing_kernel && code.is_needless(fault.groups[0]);
+  });
+  const size_t unchecked = code.check(check);
   const model::PrintedComparison printed = compare_printed(comparison.recording);
   check_printed(printed, check);
   const std::optional<model::Statement> doubt = doubt_about(comparison, unchecked, printed);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "explain/comparison.h"
+#include "explain/steps/search.h"
 
 namespace cuwhy::explain {
 
@@ -31,6 +32,7 @@ struct WorkCheck {
 // Whether its code, its shape, its launches or its time changed.
 bool needs_checking(const Comparison& comparison, const KernelGroup& group);
 // `reported`: failures that another profiler's files show, each with its broken side.
-WorkCheck check_work(const Comparison& comparison, std::span<const LaunchFailure> reported = {});
+WorkCheck check_work(const Comparison& comparison, std::span<const LaunchFailure> reported = {},
+                     const FoundSteps& steps = {});
 
 }  // namespace cuwhy::explain

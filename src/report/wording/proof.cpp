@@ -14,8 +14,7 @@ std::string_view pattern_of(model::ProofFact topic) {
     case change:
       return "{0?with its waits skipped|with freed memory kept for reuse|with its host buffers pinned|with the other "
              "side's kernels|with the other side's {1}}";
-    case gives_back: return "in the running program, {0}, it takes {1} less";
-    case gives_back_little: return "{0}, the program takes {1}, where this cause accounts for {2}";
+    case gives_back: return "{0}, a step takes {1} less, where this cause accounts for {2}";
     case needed:
       return "{0?the wait is needed|the wait inside the free is needed|the buffer was not pinned}[ in {2} of the "
              "calls]: {1}";

@@ -39,8 +39,8 @@ std::string replay_label(const model::ReplayRow& row) {
 }
 
 std::string output_phrase(const model::ReplayRow& row) {
-  constexpr std::array kOutputs{"identical",        "rounding", "reordered",   "different",
-                                "partly unwritten", "",         "not compared"};
+  constexpr std::array kOutputs{"identical", "rounding", "reordered", "different", "partly unwritten", "", ""};
+  if (row.label && row.output == model::ReplayRow::Output::identical) return "same results";
   return row.output == model::ReplayRow::Output::failed ? row.failure : kOutputs.at(static_cast<size_t>(row.output));
 }
 

@@ -30,7 +30,8 @@ std::string_view pattern_of(model::WorkFact topic) {
     case other_inputs: return "the two sides enter it with different data";
     case unfaithful: return "its replay does not give the output that it gave in the program";
     case draws_random_numbers: return "it draws random numbers";
-    case varies_by_itself: return "it also differs between two starts of one side";
+    case varies_by_itself:
+      return "{0?it is given a value that may be a seed|it also differs between two starts of one side}";
     case made_good_later: return "later launches may compensate for that";
     case host_may_make_good: return "the program prints the same results, so host code may compensate for that";
     case other_iterations: return "it is launched another number of times";

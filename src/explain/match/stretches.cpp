@@ -1,0 +1,271 @@
+#include "explain/match/stretches.h"
+
+#include <functional>
+
+#include "base/align.h"
+#include "explain/steps/sequence.h"
+
+namespace cuwhy::explain {
+namespace {
+
+// A program without steps is lined up whole, and one with steps through one cycle of its rare work.
+constexpr size_t kMostAlignedLaunches = 50'000, kMostAlignedSteps = 200;
+constexpr size_t kMostFollowers = 48, kMostContext = 6, kMostFalseStarts = 2;
+
+struct StreamedLaunch {
+  uint32_t token = 0;    // equal for launches that are alike, on either side
+  uint32_t outline = 0;  // what the probe can tell of it
+  const model::OpType* type = nullptr;
+  const KernelView* kernel = nullptr;
+  size_t group = kNoGroup;
+  uint32_t site = model::kNone;
+  model::Ns issued = 0;
+};
+using LaunchStream = std::vector<StreamedLaunch>;
+
+struct LaunchRange {
+  size_t begin = 0, end = 0;
+  size_t size() const { return end - begin; }
+};
+
+uint64_t blocks_of(const model::OpType& type) { return static_cast<uint64_t>(model::volume(type.shape.grid)); }
+
+// The innermost operator says best what a kernel is given.
+std::span<const model::Tensor> tensors_at(const model::Run& run, uint32_t site) {
+  if (site == model::kNone || run.sites[site].scope == model::kNone) return {};
+  const std::vector<uint32_t>& operators = run.scopes[run.sites[site].scope].operators;
+  return operators.empty() ? std::span<const model::Tensor>() : run.operators[operators.back()].inputs;
+}
+
+class StretchFinder {
+ public:
+  StretchFinder(const Comparison& comparison, const FoundSteps& steps) : comparison_(comparison), steps_(steps) {
+    for (const size_t side : kSides) read_launches(side);
+  }
+
+  FoundStretches find() {
+    for (const std::array<LaunchRange, 2>& segment : segments()) line_up(segment);
+    for (FoundStretch& stretch : found_.all) {
+      for (const size_t side : kSides) {
+        std::ranges::stable_sort(stretch.kernels[side], std::greater(),
+                                 [](const KernelView* kernel) { return kernel->cost.time; });
+      }
+    }
+    return std::move(found_);
+  }
+
+ private:
+  void read_launches(size_t side) {
+    std::map<std::string_view, std::pair<const KernelView*, size_t>> by_symbol;
+    for (size_t group = 0; group < comparison_.groups.size(); ++group) {
+      for (const KernelView* kernel : comparison_.groups[group].kernels[side])
+        by_symbol[kernel->symbol] = {kernel, group};
+    }
+    const model::Run& run = *comparison_.side(side).detail;
+    std::map<std::pair<uint32_t, uint32_t>, StreamedLaunch> known;
+    for (const Sequence::Item& item : sequence_of(run, {busiest_issuer(run).rank}).items) {
+      if (item.type == model::kNone || run.op_types[item.type].kind != model::OpKind::kernel) continue;
+      const auto [entry, fresh] = known.try_emplace({item.type, item.site});
+      StreamedLaunch& launch = entry->second;
+      if (fresh) {
+        const model::OpType& type = run.op_types[item.type];
+        launch = {.type = &type, .site = type.in_graph ? type.captured_at : item.site};
+        if (by_symbol.contains(type.symbol)) std::tie(launch.kernel, launch.group) = by_symbol.at(type.symbol);
+        const std::set<uint64_t> code = launch.kernel != nullptr ? launch.kernel->identities() : std::set<uint64_t>();
+        const std::span<const model::Tensor> tensors = tensors_at(run, launch.site);
+        launch.token = tokens_
+                           .try_emplace({code,
+                                         code.empty() ? type.symbol : "",
+                                         type.shape.grid,
+                                         type.shape.block,
+                                         comparison_.places.of(side, launch.site),
+                                         {tensors.begin(), tensors.end()}},
+                                        tokens_.size())
+                           .first->second;
+        launch.outline = outlines_.try_emplace({type.symbol, blocks_of(type)}, outlines_.size()).first->second;
+      }
+      launches_[side].push_back(launch);
+      launches_[side].back().issued = item.issued;
+    }
+  }
+
+  std::vector<std::array<LaunchRange, 2>> segments() const {
+    std::vector<std::array<LaunchRange, 2>> found;
+    if (!steps_) {
+      if (std::max(launches_[0].size(), launches_[1].size()) <= kMostAlignedLaunches)
+        found.push_back({LaunchRange{0, launches_[0].size()}, LaunchRange{0, launches_[1].size()}});
+      return found;
+    }
+    const std::array mains{&steps_.sides[0].main(), &steps_.sides[1].main()};
+    const size_t first = std::max(mains[0]->warm_up, mains[1]->warm_up);
+    const size_t last = std::min({mains[0]->on_host.size(), mains[1]->on_host.size(),
+                                  first + std::min(std::max(mains[0]->cycle, mains[1]->cycle), kMostAlignedSteps)});
+    for (size_t step = std::min(first, last - std::min<size_t>(last, 1)); step < last; ++step) {
+      std::array<LaunchRange, 2>& segment = found.emplace_back();
+      for (const size_t side : kSides) {
+        const auto index_at = [&](model::Ns time) {
+          return static_cast<size_t>(std::ranges::lower_bound(launches_[side], time, {}, &StreamedLaunch::issued) -
+                                     launches_[side].begin());
+        };
+        segment[side] = {index_at(mains[side]->on_host[step].start), index_at(mains[side]->on_host[step].end)};
+      }
+    }
+    return found;
+  }
+
+  std::span<const StreamedLaunch> in(size_t side, LaunchRange range) const {
+    return std::span(launches_[side]).subspan(range.begin, range.size());
+  }
+
+  void line_up(const std::array<LaunchRange, 2>& segment) {
+    std::array<std::vector<uint32_t>, 2> tokens;
+    for (const size_t side : kSides) {
+      for (const StreamedLaunch& launch : in(side, segment[side])) tokens[side].push_back(launch.token);
+    }
+    if (!lined_up_.insert(tokens).second) return;
+    std::vector<std::array<size_t, 2>> anchors;
+    for (const size_t side : kSides) anchored_[side].assign(tokens[side].size(), false);
+    for (const Aligned& pair : align(tokens[0], tokens[1])) {
+      if (pair.before < 0 || pair.after < 0) continue;
+      anchors.push_back({segment[0].begin + pair.before, segment[1].begin + pair.after});
+      anchored_[0][pair.before] = anchored_[1][pair.after] = true;
+    }
+    anchors.push_back({segment[0].end, segment[1].end});
+    segment_ = segment;
+    std::array next{segment[0].begin, segment[1].begin};
+    for (size_t position = 0; const std::array<size_t, 2>& anchor : anchors) {
+      add_gap({LaunchRange{next[0], anchor[0]}, LaunchRange{next[1], anchor[1]}}, position++);
+      next = {anchor[0] + 1, anchor[1] + 1};
+    }
+  }
+
+  void add_gap(const std::array<LaunchRange, 2>& gap, size_t position) {
+    FoundStretch stretch{.position = position};
+    for (const size_t side : kSides) {
+      for (const StreamedLaunch& launch : in(side, gap[side])) {
+        stretch.symbols[side].push_back(launch.type->symbol);
+        stretch.in_graph |= launch.type->in_graph;
+        if (launch.kernel == nullptr || std::ranges::count(stretch.kernels[side], launch.kernel) > 0) continue;
+        stretch.kernels[side].push_back(launch.kernel);
+        stretch.sites[side].push_back(launch.site);
+        stretch.groups.insert(launch.group);
+      }
+    }
+    const auto all_groups = [&](auto test) {
+      return std::ranges::all_of(stretch.groups,
+                                 [&](size_t group) { return std::invoke(test, comparison_.groups[group]); });
+    };
+    if (all_groups(&KernelGroup::unchanged)) return;
+    if (std::ranges::equal(in(0, gap[0]), in(1, gap[1]), {}, &StreamedLaunch::group, &StreamedLaunch::group) &&
+        all_groups(has_like_launches))
+      return found_.elsewhere.insert(stretch.groups.begin(), stretch.groups.end());
+    if (std::ranges::count(found_.all, stretch.symbols, &FoundStretch::symbols) > 0) return;
+    stretch.only_recounted = all_groups([](const KernelGroup& group) {
+      return has_like_launches(group) && group.same_shapes() && group.library().empty();
+    });
+    std::array<std::vector<model::StretchPattern>, 2> patterns;
+    for (const size_t side : kSides) {
+      for (const StreamedLaunch& launch :
+           in(side, {gap[side].begin, std::min(gap[side].end + 1, launches_[side].size())})) {
+        for (const model::Tensor& tensor : tensors_at(*comparison_.side(side).detail, launch.site))
+          stretch.declared_types.insert(tensor.type);
+        stretch.in_graph |= launch.type->in_graph;
+      }
+      patterns[side] = patterns_of(side, gap[side]);
+    }
+    for (size_t i = 0; i < std::min(patterns[0].size(), patterns[1].size()); ++i)
+      stretch.occurrences.push_back({patterns[0][i], patterns[1][i]});
+    found_.all.push_back(std::move(stretch));
+  }
+
+  template <class Field>
+  bool repeats_at(size_t side, size_t at, LaunchRange range, Field field) const {
+    return at + range.size() <= launches_[side].size() &&
+           std::ranges::equal(in(side, {at, at + range.size()}), in(side, range), {}, field, field);
+  }
+
+  // The first two places in the whole trace with the gap's launches. There the sides' inputs have not yet drifted
+  // apart.
+  std::vector<model::StretchPattern> patterns_of(size_t side, LaunchRange gap) const {
+    const size_t lead = gap.size() == 0 && gap.begin > 0 ? 1 : 0;  // nothing is told by what stands on both sides of it
+    const LaunchRange wanted{gap.begin - lead, std::min(gap.end + 1, launches_[side].size())};
+    std::vector<model::StretchPattern> patterns;
+    for (size_t at = 0; wanted.size() > 0 && at < launches_[side].size() && patterns.size() < 2; ++at) {
+      if (!repeats_at(side, at, wanted, &StreamedLaunch::token)) continue;
+      patterns.push_back(pattern_at(side, at + lead, gap, lead));
+      at += std::max<size_t>(gap.size(), 1) - 1;
+    }
+    return patterns;
+  }
+
+  // With the least context in which the probe does not start too often, or just before the true start. Less is better,
+  // since an autotuner's launches before it may not come again.
+  model::StretchPattern pattern_at(size_t side, size_t start, LaunchRange gap, size_t context) const {
+    const LaunchStream& launches = launches_[side];
+    model::StretchPattern pattern{.length = gap.size()};
+    for (;; ++context) {
+      const LaunchRange opening{start - context, start + 1},
+          all{start - context, std::min(start + gap.size() + 1, launches.size())};
+      size_t false_starts = 0, resumed = 0;
+      pattern.skip = 0;
+      for (size_t at = 0; at < opening.begin; ++at) {
+        const bool awake = at + context + 1 >= resumed;
+        if (at + all.size() <= start + 1 && repeats_at(side, at, all, &StreamedLaunch::outline)) {
+          ++pattern.skip;
+          false_starts = 0;
+          resumed = at + all.size();
+        } else if (awake && repeats_at(side, at, opening, &StreamedLaunch::outline)) {
+          false_starts += at + context + gap.size() > start ? kMostFalseStarts + 1 : 1;
+        }
+      }
+      if (false_starts <= kMostFalseStarts || context == std::min(start, kMostContext)) break;
+    }
+    pattern.context = context;
+    for (const StreamedLaunch& launch : in(side, {start - context, start + gap.size()}))
+      pattern.launches.push_back({launch.type->symbol, blocks_of(*launch.type)});
+    // The steps that follow are taken to be like the one that was lined up.
+    const std::vector<bool>& anchored = anchored_[side];
+    for (size_t at = gap.end; at < std::min(gap.end + kMostFollowers, launches.size()) && !launches[at].type->in_graph;
+         ++at) {
+      const size_t twin = (at - segment_[side].begin) % std::max<size_t>(anchored.size(), 1);
+      const bool anchor =
+          twin < anchored.size() && anchored[twin] && launches[segment_[side].begin + twin].token == launches[at].token;
+      if (!anchor && twin < anchored.size() && anchored[twin]) break;
+      pattern.launches.push_back({launches[at].type->symbol, blocks_of(*launches[at].type), anchor});
+    }
+    return pattern;
+  }
+
+  const Comparison& comparison_;
+  const FoundSteps& steps_;
+  std::map<std::tuple<std::set<uint64_t>, std::string, model::Dim3, model::Dim3, uint32_t, std::vector<model::Tensor>>,
+           uint32_t>
+      tokens_;
+  std::map<std::pair<std::string, uint64_t>, uint32_t> outlines_;
+  std::array<LaunchStream, 2> launches_;
+  std::set<std::array<std::vector<uint32_t>, 2>> lined_up_;
+  std::array<LaunchRange, 2> segment_;  // that is being lined up
+  std::array<std::vector<bool>, 2> anchored_;
+  FoundStretches found_;
+};
+
+}  // namespace
+
+bool has_like_launches(const KernelGroup& group) {
+  // Another of a library's kernels takes other arguments, and work that is cut up anew has no like launches.
+  if (!group.one_to_one() || (!group.library().empty() && group.before().name != group.after().name)) return false;
+  return group.same_count() || group.before().shape().grid == group.after().shape().grid;
+}
+
+FoundStretches find_stretches(const Comparison& comparison, const FoundSteps& steps) {
+  const auto is_simple = [](const KernelGroup& group) { return has_like_launches(group) && group.same_count(); };
+  const auto is_traced = [](const SideView& side) {
+    return side.detail != nullptr && side.detail->ops.size() <= kMostSequenceOps;
+  };
+  if (comparison.of_profiles() || !is_traced(comparison.before) || !is_traced(comparison.after) ||
+      std::ranges::all_of(comparison.groups, is_simple))
+    return {};
+  return StretchFinder(comparison, steps).find();
+}
+
+}  // namespace cuwhy::explain
