@@ -12,11 +12,12 @@ function(standin_library target name version)
 endfunction()
 
 standin_library(standin_driver cuda 1 driver_devices.cpp driver_memory.cpp driver_code.cpp driver_streams.cpp
-  driver_addresses.cpp driver_modules.cpp driver_graphs.cpp)
+  driver_addresses.cpp driver_modules.cpp driver_graphs.cpp driver_links.cpp)
 standin_library(standin_runtime cudart 13 runtime.cpp)
 standin_library(standin_cupti cupti 13 cupti_callbacks.cpp cupti_activity.cpp)
 standin_library(standin_nvml nvidia-ml 1 nvml.cpp)
 target_link_libraries(standin_runtime PUBLIC standin_driver)
+target_link_libraries(standin_cupti PRIVATE dep::cupti_names)
 
 # The tests of call stacks need one file that is optimised and one that is not, whatever the build type.
 add_library(standin_step_objects OBJECT script.cpp steps_cuda.cpp steps_mpi.cpp steps_nvtx.cpp steps_process.cpp
@@ -54,4 +55,18 @@ target_link_libraries(standin_kernel_main PUBLIC standin_driver)
 add_executable(standin_kernel_app)
 target_link_libraries(standin_kernel_app PRIVATE standin_kernel_main)
 
-add_custom_target(standin DEPENDS standin_kernel_app standin_app standin_profiling_app standin_steps standin_cupti standin_nvml)
+set(links_stem ${CMAKE_CURRENT_BINARY_DIR}/links-)
+add_executable(standin_chain_app chain_app.cpp)
+foreach(build plain slow flawed gained)
+  string(TOUPPER ${build} macro)
+  add_custom_command(OUTPUT ${links_stem}${build}.cubin DEPENDS links.cu links.h VERBATIM
+                     COMMAND ${CUWHY_NVCC} -cubin -arch=sm_90 -lineinfo -D${macro} ${CMAKE_CURRENT_SOURCE_DIR}/links.cu
+                             -o ${links_stem}${build}.cubin)
+  target_sources(standin_chain_app PRIVATE ${links_stem}${build}.cubin)
+endforeach()
+target_compile_options(standin_chain_app PRIVATE -g -O0)
+target_compile_definitions(standin_chain_app PRIVATE STANDIN_LINKS_STEM="${links_stem}")
+target_link_libraries(standin_chain_app PRIVATE standin_driver)
+
+add_custom_target(standin DEPENDS standin_chain_app standin_kernel_app standin_app standin_profiling_app
+                                  standin_steps standin_cupti standin_nvml)

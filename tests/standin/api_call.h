@@ -31,7 +31,7 @@ struct Api {
   const char* symbol = nullptr;  // of the kernel that is launched
 };
 
-// Runs `body` between the enter and exit callbacks.
+// Runs `body` between the enter and exit callbacks. The first may change `parameters`, and the second the result.
 template <class Parameters, class Body>
 auto api_call(const Api& api, const Parameters& parameters, Body body) {
   Correlation& current = correlation();

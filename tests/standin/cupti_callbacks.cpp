@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include <array>
+#include <map>
 
 #include "standin/cupti_driver.h"
 #include "standin/machine.h"
@@ -65,11 +66,18 @@ CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle subscrib
   return CUPTI_SUCCESS;
 }
 
-// Only the names that the probe looks for are right.
+// Of the runtime's names, only those that the probe looks for are right.
 CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t cbid, const char** name) {
   const bool runtime = domain == CUPTI_CB_DOMAIN_RUNTIME_API;
   if (cbid >= (runtime ? +CUPTI_RUNTIME_TRACE_CBID_SIZE : +CUPTI_DRIVER_TRACE_CBID_SIZE))
     return CUPTI_ERROR_INVALID_PARAMETER;
+  static const std::map<uint32_t, const char*> kDriverNames{
+#include "driver_calls.inc"
+  };
+  if (!runtime && kDriverNames.contains(cbid)) {
+    *name = kDriverNames.at(cbid);
+    return CUPTI_SUCCESS;
+  }
   *name = runtime && cbid == CUPTI_RUNTIME_TRACE_CBID_cudaGetDevice_v3020 ? "cudaGetDevice_v3020" : "another";
   return CUPTI_SUCCESS;
 }

@@ -1,6 +1,7 @@
-// What the driver's files share. A stream is any small number, cast to a CUstream.
+// What the driver's files share.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <mutex>
 
@@ -11,12 +12,17 @@
 
 namespace standin {
 
+// What an operation does to real memory.
+using Effect = std::function<void()>;
+
 struct Context : CUctx_st {
   std::mutex creating;
   bool active = false;
   std::mutex mutex;
   std::map<uint32_t, uint64_t> busy_until;  // by stream
   uint64_t fault_at = kNever;               // from then on every call fails
+  std::mutex taking_effect;
+  std::multimap<uint64_t, Effect> effects;  // by the moment at which they are due
 };
 
 Context* current_context();
@@ -39,6 +45,12 @@ struct Slot {
 };
 Slot enqueue(CUstream stream, uint64_t ns, bool faults = false);
 CUresult wait_until(uint64_t moment);
+uint64_t all_idle_at();
+
+// An operation reads and writes all at its end, or as much later as the program cannot tell: in its next call that
+// queues work or waits. So a missing wait shows in the results.
+void take_effect_at(const Slot& slot, Effect effect);
+void take_effects_until(uint64_t moment);
 
 template <class Record>
 void emit_in_slot(Record record, const Slot& slot) {

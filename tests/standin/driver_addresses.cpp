@@ -57,6 +57,13 @@ uint64_t allocate_real(uint64_t bytes, CUpti_ActivityMemoryKind kind) {
   return std::exchange(open, open + rounded_up(bytes, 512));
 }
 
+bool pin_real(uint64_t address, uint64_t bytes) {
+  const std::lock_guard lock(addresses().mutex);
+  if (mapping_at(address) || mapping_at(address + bytes - 1)) return false;
+  addresses().mappings[address] = {address, bytes, CUPTI_ACTIVITY_MEMORY_KIND_PINNED};
+  return true;
+}
+
 void free_real(uint64_t address) {
   const std::lock_guard lock(addresses().mutex);
   addresses().mappings.erase(address);
@@ -142,6 +149,7 @@ CUresult cuMemMap(CUdeviceptr ptr, size_t size, size_t /*offset*/, CUmemGenericA
 }
 
 CUresult cuMemUnmap(CUdeviceptr ptr, size_t size) {
+  if (current_context() != nullptr) take_effects_until(kNever);
   free_real(ptr);
   return map_at(ptr, size, PROT_NONE, MAP_FIXED) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }

@@ -32,8 +32,10 @@ CUresult run_kernel(const Launch& launch, CUstream stream, uint32_t graph) {
     launch.on_host.fn(launch.on_host.userData);
     return CUDA_SUCCESS;
   }
-  const Behaviour behaviour = launch.function->module != nullptr ? execute(launch) : launch.behaviour;
+  const bool in_module = launch.function->module != nullptr, link = in_module && is_link(launch.function->symbol);
+  const Behaviour behaviour = link ? cost_of_link(launch) : in_module ? execute(launch) : launch.behaviour;
   const Slot slot = enqueue(stream, behaviour.ns + behaviour.page_fault_ns, behaviour.faults);
+  if (link) take_effect_at(slot, effect_of_link(launch));
   if (behaviour.page_faults > 0) emit_page_faults(behaviour, slot.start);
   emit_in_slot(CUpti_ActivityKernel10{.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
                                       .registersPerThread = 32,
@@ -111,36 +113,36 @@ CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsi
                         void** kernelParams, void** extra) {
   Api api = STANDIN_DRIVER_API(cuLaunchKernel);
   api.symbol = f->symbol.c_str();
-  const cuLaunchKernel_params parameters{f,         gridDimX,       gridDimY, gridDimZ,     blockDimX, blockDimY,
-                                         blockDimZ, sharedMemBytes, hStream,  kernelParams, extra};
+  cuLaunchKernel_params parameters{f,         gridDimX,       gridDimY, gridDimZ,     blockDimX, blockDimY,
+                                   blockDimZ, sharedMemBytes, hStream,  kernelParams, extra};
   return call_in_context(api, parameters, [&] {
-    return start_launch({f, dim3(gridDimX, gridDimY, gridDimZ), dim3(blockDimX, blockDimY, blockDimZ), sharedMemBytes},
-                        hStream, kernelParams, extra);
+    return start_launch(
+        {parameters.f, dim3(gridDimX, gridDimY, gridDimZ), dim3(blockDimX, blockDimY, blockDimZ), sharedMemBytes},
+        hStream, kernelParams, extra);
   });
 }
 
 CUresult cuLaunchCooperativeKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsigned gridDimZ,
                                    unsigned blockDimX, unsigned blockDimY, unsigned blockDimZ, unsigned sharedMemBytes,
                                    CUstream hStream, void** kernelParams) {
-  const cuLaunchCooperativeKernel_params given{f,         gridDimX,  gridDimY,       gridDimZ, blockDimX,
-                                               blockDimY, blockDimZ, sharedMemBytes, hStream,  kernelParams};
+  cuLaunchCooperativeKernel_params given{f,         gridDimX,  gridDimY,       gridDimZ, blockDimX,
+                                         blockDimY, blockDimZ, sharedMemBytes, hStream,  kernelParams};
   return call_in_context(STANDIN_DRIVER_API(cuLaunchCooperativeKernel), given, [&] {
-    return start_launch({f, dim3(given.gridDimX), dim3(given.blockDimX), sharedMemBytes}, hStream, kernelParams,
+    return start_launch({given.f, dim3(given.gridDimX), dim3(given.blockDimX), sharedMemBytes}, hStream, kernelParams,
                         nullptr);
   });
 }
 
 CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction f, void** kernelParams, void** extra) {
-  return call_in_context(STANDIN_DRIVER_API(cuLaunchKernelEx), cuLaunchKernelEx_params{config, f, kernelParams, extra},
-                         [&] {
-                           Launch launch{f, dim3(config->gridDimX), dim3(config->blockDimX), config->sharedMemBytes};
-                           for (const CUlaunchAttribute& given : std::span(config->attrs, config->numAttrs)) {
-                             if (given.id == CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW)
-                               launch.window = given.value.accessPolicyWindow;
-                             if (given.id == kPreferredCluster) launch.preferred_cluster = given.value.clusterDim.x;
-                           }
-                           return start_launch(launch, config->hStream, kernelParams, extra);
-                         });
+  cuLaunchKernelEx_params parameters{config, f, kernelParams, extra};
+  return call_in_context(STANDIN_DRIVER_API(cuLaunchKernelEx), parameters, [&] {
+    Launch launch{parameters.f, dim3(config->gridDimX), dim3(config->blockDimX), config->sharedMemBytes};
+    for (const CUlaunchAttribute& given : std::span(config->attrs, config->numAttrs)) {
+      if (given.id == CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW) launch.window = given.value.accessPolicyWindow;
+      if (given.id == kPreferredCluster) launch.preferred_cluster = given.value.clusterDim.x;
+    }
+    return start_launch(launch, config->hStream, kernelParams, extra);
+  });
 }
 
 // The access-policy window is the only attribute that they know.

@@ -80,6 +80,7 @@ int attribute_of(CUdevice_attribute attribute) {
     case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK: return 49152;
     case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: return 232448;
     case CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK: return 1024;
+    case CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE: return 1 << 20;
     default: return 0;
   }
 }
@@ -171,9 +172,10 @@ CUresult cuDevicePrimaryCtxReset_v2(CUdevice dev) {
                           Context& context = devices().contexts.at(dev);
                           const CUpti_ResourceData resource{.context = &context};
                           announce(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING, &resource);
-                          const std::scoped_lock lock(context.creating, context.mutex);
+                          const std::scoped_lock lock(context.creating, context.mutex, context.taking_effect);
                           context.active = false;
                           context.busy_until.clear();
+                          context.effects.clear();
                           context.fault_at = kNever;
                           ++context.resets;
                         });
@@ -184,6 +186,11 @@ CUresult cuCtxSetCurrent(CUcontext ctx) {
     thread_context = static_cast<Context*>(ctx);
     return CUDA_SUCCESS;
   });
+}
+
+CUresult cuCtxGetCurrent(CUcontext* pctx) {
+  *pctx = thread_context;
+  return CUDA_SUCCESS;
 }
 
 CUresult cuCtxSetLimit(CUlimit limit, size_t value) {

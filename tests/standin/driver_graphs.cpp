@@ -42,7 +42,7 @@ using namespace standin;
 
 CUresult cuStreamCreate(CUstream* phStream, unsigned /*Flags*/) {
   static std::atomic<uintptr_t> last = 100;
-  *phStream = reinterpret_cast<CUstream>(++last);
+  *phStream = reinterpret_cast<CUstream>(++last * kStreamSpacing);
   return CUDA_SUCCESS;
 }
 

@@ -7,10 +7,6 @@
 #include "standin/launching.h"
 #include "standin/real_memory.h"
 
-struct CUmod_st {
-  float* gain;
-};
-
 namespace standin {
 namespace {
 
@@ -48,6 +44,7 @@ const std::map<std::string, Body> kBodies{
 }  // namespace
 
 Behaviour execute(const Launch& launch) {
+  take_effects_until(kNever);
   Arguments given{};
   std::memcpy(&given, launch.arguments.data(), launch.arguments.size());
   HostThread thread{*launch.function->module->gain, launch.window};
@@ -70,9 +67,12 @@ CUresult cuModuleLoadData(CUmodule* module, const void* image) {
     std::memcpy(&header, image, sizeof header);
     const size_t size = std::max(header.e_phoff + header.e_phnum * sizeof(Elf64_Phdr),
                                  header.e_shoff + header.e_shnum * sizeof(Elf64_Shdr));
-    announce_module(std::string(static_cast<const char*>(image), size));
+    const std::string cubin(static_cast<const char*>(image), size);
+    const auto built = [&](const std::string& how) { return cubin.find("built_" + how) != std::string::npos; };
+    announce_module(cubin);
     *module =
-        new CUmod_st{reinterpret_cast<float*>(allocate_real(sizeof(float), CUPTI_ACTIVITY_MEMORY_KIND_DEVICE_STATIC))};
+        new CUmod_st{reinterpret_cast<float*>(allocate_real(sizeof(float), CUPTI_ACTIVITY_MEMORY_KIND_DEVICE_STATIC)),
+                     built("slow"), built("flawed"), built("gained")};
     return CUDA_SUCCESS;
   });
 }
@@ -83,9 +83,10 @@ CUresult cuModuleUnload(CUmodule hmod) {
 }
 
 CUresult cuModuleGetFunction(CUfunction* hfunc, CUmodule hmod, const char* name) {
-  if (!kBodies.contains(name)) return CUDA_ERROR_NOT_FOUND;
+  if (!kBodies.contains(name) && !is_link(name)) return CUDA_ERROR_NOT_FOUND;
   *hfunc = new CUfunc_st{.symbol = name, .module = hmod, .parameters = {{0, 8}, {8, 8}, {16, 4}}};
   if ((*hfunc)->symbol == "shade_packed") (*hfunc)->parameters = {{0, sizeof(Arguments)}};
+  if (is_link(name)) (*hfunc)->parameters = parameters_of_link(hmod);
   return CUDA_SUCCESS;
 }
 

@@ -8,8 +8,13 @@ namespace standin {
 
 void announce_module(const std::string& cubin);
 
-// Runs a module's kernel on real memory.
+// Runs a kernel of kernels.cu on real memory, at once.
 Behaviour execute(const Launch& launch);
+
+bool is_link(const std::string& symbol);
+std::vector<std::pair<size_t, size_t>> parameters_of_link(CUmodule module);
+Behaviour cost_of_link(const Launch& launch);
+Effect effect_of_link(const Launch& launch);
 
 // Adds the launch to the graph that the stream records, if it records one.
 bool recorded_in_graph(const Launch& launch, CUstream stream);

@@ -20,6 +20,7 @@ inline std::atomic<bool> cache_is_cold = false;
 
 bool has_real_memory();
 uint64_t allocate_real(uint64_t bytes, CUpti_ActivityMemoryKind kind);
+bool pin_real(uint64_t address, uint64_t bytes);
 void free_real(uint64_t address);
 std::optional<Mapping> mapping_at(uint64_t address);
 

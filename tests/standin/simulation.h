@@ -12,11 +12,20 @@
 struct CUfunc_st {
   std::string symbol;
   bool has_code = true;       // for this GPU
-  CUmodule module = nullptr;  // if it is one of kernels.cu
+  CUmodule module = nullptr;  // if it is one of kernels.cu or links.cu
   std::vector<std::pair<size_t, size_t>> parameters;
 };
 
+// A CUmodule points to one of these.
+struct CUmod_st {
+  float* gain;
+  bool slow, flawed, gained;  // the builds of links.cu
+};
+
 namespace standin {
+
+// A stream's handle is its number times this, which leaves room for CU_STREAM_LEGACY and CU_STREAM_PER_THREAD.
+constexpr uintptr_t kStreamSpacing = 16;
 
 // A kernel's only argument: what it does.
 struct Behaviour {

@@ -41,7 +41,9 @@ Kernel& kernel_named(const std::string& name) {
   return kernels->at(name);
 }
 
-cudaStream_t stream_of(const Step& step) { return reinterpret_cast<cudaStream_t>(step.number("stream", 0)); }
+cudaStream_t stream_of(const Step& step) {
+  return reinterpret_cast<cudaStream_t>(step.number("stream", 0) * kStreamSpacing);
+}
 
 Launch launch_of(const Step& step) {
   return {.function = &kernel_named(step.subject).function,
