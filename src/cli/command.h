@@ -22,6 +22,7 @@ struct Command {
 
 // One file each, which owns its options and their help.
 Action define_run(CLI::App& options, const Trailing& trailing);
+Action define_advise(CLI::App& options, const Trailing& trailing);
 Action define_record(CLI::App& options, const Trailing& trailing);
 Action define_diff(CLI::App& options, const Trailing& trailing);
 Action define_show(CLI::App& options, const Trailing& trailing);

@@ -22,6 +22,7 @@ constexpr int kErrorStatus = 2;
 
 constexpr std::array kCommands{
     Command{"run", "Run two commands, and tell whether and why their times differ", define_run},
+    Command{"advise", "Tell what holds one program back, and what each change would save", define_advise, true},
     Command{"record", "Record one command, for a later diff", define_record, true},
     Command{"diff", "Compare two recordings, profiles or binaries, or explain a saved run again", define_diff},
     Command{"show", "List the kernels of a recording, profile or binary, and what is wrong with it", define_show},

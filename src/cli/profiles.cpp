@@ -4,9 +4,11 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "explain/advice/advice.h"
 #include "import/profile_file.h"
 #include "import/resources/report.h"
 #include "investigate/profiles.h"
+#include "investigate/recordings.h"
 #include "investigate/resource_reports.h"
 
 namespace cuwhy::cli {
@@ -110,6 +112,13 @@ model::Overview show_profiles(const Argument& argument, const ProfileOptions& op
   explain::ProfileSet set = open_argument(argument, options);
   if (!options.runs.empty()) keep_run(set, options.runs[0]);
   return investigate::show_profile(std::move(set), options.focus);
+}
+
+model::AdviceReport advise_on_profiles(const Argument& argument, const ProfileOptions& options) {
+  if (options.runs.size() > 1) fail("`advise` takes one number in --run");
+  explain::ProfileSet set = open_argument(argument, options);
+  if (!options.runs.empty()) keep_run(set, options.runs[0]);
+  return explain::advise_on_profile(std::move(set), investigate::add_occupancy, options.focus.exhibits);
 }
 
 model::BinaryOverview show_builds(const Argument& argument, const ProfileOptions& options) {

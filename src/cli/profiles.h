@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "cli/inputs.h"
+#include "model/advice.h"
 #include "model/binary.h"
 #include "model/report.h"
 
@@ -36,6 +37,7 @@ void refuse_run_option(const std::vector<size_t>& runs);
 model::Report diff_profiles(const Argument& before, const Argument* after, const ProfileOptions& options,
                             double threshold);
 model::Overview show_profiles(const Argument& argument, const ProfileOptions& options);
+model::AdviceReport advise_on_profiles(const Argument& argument, const ProfileOptions& options);
 model::BinaryOverview show_builds(const Argument& argument, const ProfileOptions& options);
 
 }  // namespace cuwhy::cli

@@ -52,6 +52,9 @@ struct WantedStretch {
 };
 std::vector<WantedStretch> wanted_stretches(const Analysis& analysis);
 
+// Of one side: the earliest launch that takes the kernel's typical time. Both halves of the experiment name it.
+std::optional<model::Experiment> typical_launch(const SideView& side, const std::string& symbol);
+
 // Two kernels of a one-sided recording as a recording of their own, which compares their time for a launch.
 model::Recording kernels_as_sides(const model::Recording& recording, const model::HandPair& pair);
 

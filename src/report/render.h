@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "model/advice.h"
 #include "model/bisect_report.h"
 #include "model/checks.h"
 #include "model/gate_report.h"
@@ -35,6 +36,10 @@ std::string to_markdown(const model::Overview& overview);
 std::string to_markdown(const model::BinaryOverview& overview);
 std::string to_markdown(const model::CapsuleReport& report);
 std::string to_markdown(const std::vector<model::Check>& checks);
+
+std::string to_terminal(const model::AdviceReport& report, const Terminal& terminal);
+std::string to_json(const model::AdviceReport& report);
+std::string to_markdown(const model::AdviceReport& report);
 
 std::string to_terminal(const model::BisectReport& report, const Terminal& terminal);
 std::string to_terminal(const model::SweepReport& report, const Terminal& terminal);

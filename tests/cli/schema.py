@@ -29,6 +29,8 @@ def check(kind, *arguments, folder=None):
 jsonschema.Draft202012Validator.check_schema(SCHEMA)
 for recording in sorted((ROOT / "tests/recordings").rglob("*.cuwhy")):
     check("report", "diff", recording)
+for name in ("flow-every-thread-adds", "gpt-odd-vocabulary"):
+    check("advice", "advise", ROOT / f"tests/recordings/whole/{name}.cuwhy")
 check("overview", "show", ROOT / "tests/recordings/launch-never-ran.cuwhy")
 check("capsule", "show", ROOT / "tests/recordings/version-1.capsule")
 check("report", "diff", BINARIES / "old.fatbin", BINARIES / "new.fatbin", "--sass")
@@ -36,6 +38,7 @@ check("binary", "show", BINARIES / "old.fatbin")
 for name in ("nsys_summary.txt", "nvprof_trace.txt", "ncu_details.csv"):
     profile = ROOT / "tests/import_text/samples" / name
     check("overview", "show", profile)
+    check("advice", "advise", profile)
     check("report", "diff", profile, profile)
 check("doctor", "doctor")
 

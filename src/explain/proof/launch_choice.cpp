@@ -215,4 +215,13 @@ std::vector<WantedExperiment> wanted_experiments(const Analysis& analysis, bool 
   return wanted;
 }
 
+std::optional<model::Experiment> typical_launch(const SideView& side, const std::string& symbol) {
+  const LaunchTimes launches = times_of_launches(side, symbol);
+  if (launches.in_span.empty()) return {};
+  const size_t typical = weighted_median(launches.in_span, [&](size_t launch) { return launches.times[launch]; });
+  const size_t launch = earliest_like(typical, launches.in_span, {&launches});
+  const double time = steady_time(launches, launch);
+  return model::Experiment{.symbols = {symbol, symbol}, .launches = {launch, launch}, .program_times = {time, time}};
+}
+
 }  // namespace cuwhy::explain

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "explain/match/kernel_names.h"
 #include "explain/rules/rules.h"
+#include "explain/symptoms/libraries.h"
 #include "model/names.h"
 
 namespace cuwhy::explain {
@@ -65,20 +66,6 @@ std::vector<size_t> rechosen(const Comparison& comparison, const Slot& slot) {
   return found;
 }
 
-bool uses_tf32(std::string_view name) {
-  return contains_any(name, {"tf32", "nvjet_sss"}) ||
-         (contains(name, "tensorop_s1688") && !contains_any(name, {"f16", "h1688"}));
-}
-
-bool uses_plain_float32(std::string_view name) {
-  return !uses_tf32(name) && contains_any(name, {"sgemm", "_ffma", "scudnn"});
-}
-
-bool uses_framework(const SideView& side, std::string_view framework) {
-  return (side.side.profile && side.side.profile->tool == framework) ||
-         (side.detail != nullptr && std::ranges::count(side.detail->libraries, framework, &model::Library::name) > 0);
-}
-
 void describe_choice(const Comparison& comparison, std::span<const size_t> entries, model::Finding& finding) {
   if (entries.empty()) return;
   const Slot& slot = comparison.slots[comparison.entries[entries[0]].slot];
@@ -115,10 +102,7 @@ void describe_choice(const Comparison& comparison, std::span<const size_t> entri
   if (has(1 - slow, uses_tf32) && has(slow, uses_plain_float32)) {
     const bool convolves = job_of(top.name) == "convolution";
     finding.headline = state(model::Headline::tf32_off, slow == kAfter, convolves, time);
-    const SideView& view = comparison.side(slow);
-    finding.advice = state(model::Advice::enable_tf32, uses_framework(view, "PyTorch") ? (convolves ? 1 : 0)
-                                                       : uses_framework(view, "XLA")   ? 2
-                                                                                       : 3);
+    finding.advice = tf32_advice(comparison.side(slow), convolves);
   } else if (has(1 - slow, attends) && !has(slow, attends)) {
     finding.advice = state(model::Advice::fused_attention);
   } else if (before != after && !before.empty() && !after.empty()) {

@@ -3,24 +3,13 @@
 #include "explain/symptoms/operator_inputs.h"
 #include "base/text.h"
 #include "explain/rules/rules.h"
+#include "explain/symptoms/libraries.h"
 #include "model/names.h"
 
 namespace cuwhy::explain {
 namespace {
 
 using model::Cause;
-
-// Tensor cores want the sizes of a 16-bit matrix to be multiples of this.
-constexpr int64_t kTensorCoreMultiple = 8;
-
-// Operators that only convert. Where they come or go, they follow from a new type or layout elsewhere.
-bool converts_for(std::string_view name, Cause cause) {
-  if (cause == Cause::operator_precision)
-    return name == "aten::to" || name == "aten::_to_copy" || name == "aten::type_as" ||
-           name.starts_with("ToCopyBackward");
-  return cause == Cause::operator_layout &&
-         (name == "aten::contiguous" || name == "aten::clone" || name == "aten::reshape" || name == "aten::to");
-}
 
 // The functions that only one side calls, and that do more than convert. Their conversions are part of the rewrite.
 std::set<std::string_view> functions_of_a_rewrite(const Comparison& comparison) {

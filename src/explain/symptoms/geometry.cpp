@@ -11,14 +11,7 @@ using model::kCount;
 
 constexpr double kOtherSize = 1.02;
 
-// The busiest multiprocessor's blocks over the average's. It decides the time even where all blocks are resident at
-// once, because those on one multiprocessor share its units.
-double imbalance(const model::Shape& shape, double multiprocessors) {
-  const double each = model::volume(shape.grid) / multiprocessors;
-  return std::ceil(each) / each;
-}
-
-// The same for blocks that do not slow each other: they run in waves of as many as are resident.
+// Like imbalance(), for blocks that do not slow each other: they run in waves of as many as are resident.
 double wave_imbalance(const KernelView& kernel, double multiprocessors) {
   if (!kernel.occupancy || kernel.occupancy->blocks == 0) return 1;
   return imbalance(kernel.shape(), multiprocessors * kernel.occupancy->blocks);
@@ -38,6 +31,11 @@ bool time_follows(double size_ratio, double time_ratio, bool memory_follows) {
 }
 
 }  // namespace
+
+double imbalance(const model::Shape& shape, double multiprocessors) {
+  const double each = model::volume(shape.grid) / multiprocessors;
+  return std::ceil(each) / each;
+}
 
 double slowdown_of(const KernelGroup& group) {
   return std::log(group.one_to_one() ? group.launch_ratio() : group.cost[kAfter].time / group.cost[kBefore].time);

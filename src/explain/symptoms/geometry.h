@@ -7,6 +7,10 @@
 
 namespace cuwhy::explain {
 
+// The busiest multiprocessor's blocks over the average's. It decides the time even where all blocks are resident at
+// once, because those on one multiprocessor share its units.
+double imbalance(const model::Shape& shape, double multiprocessors);
+
 // Detail::launch_shape
 model::Statement shape_change(const KernelGroup& group);
 

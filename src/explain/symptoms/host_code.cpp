@@ -127,4 +127,15 @@ HostCodeChange host_code_change(const SideView& before, const SideView& after) {
   return change;
 }
 
+HostCodeChange starving_host_code(const SideView& side) {
+  HostCodeChange code;
+  if (side.detail != nullptr) find_place(side, nullptr, code);
+  return code;
+}
+
+bool loads_data(const HostCodeChange& code) {
+  const auto in_loader = [](const model::Frame* frame) { return contains(frame->function, "DataLoader"); };
+  return contains(code.inside, "DataLoader") || std::ranges::any_of(code.frames, in_loader);
+}
+
 }  // namespace cuwhy::explain

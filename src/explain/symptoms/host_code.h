@@ -23,4 +23,9 @@ struct HostCodeChange {
 
 HostCodeChange host_code_change(const SideView& before, const SideView& after);
 
+// Of one side: the place where the GPU most often waits for it.
+HostCodeChange starving_host_code(const SideView& side);
+
+bool loads_data(const HostCodeChange& code);
+
 }  // namespace cuwhy::explain

@@ -9,6 +9,7 @@
 #include "model/names.h"
 #include "report/html/page.h"
 #include "report/html/timelines.h"
+#include "report/wording/advice_text.h"
 #include "report/wording/cause_manual.h"
 #include "report/wording/findings.h"
 #include "report/wording/phrases.h"
@@ -101,6 +102,22 @@ std::string to_html(const model::Report& report) {
   const std::string title =
       fmt::format("{} {}", verdict_title(report.verdict), report.timed ? ratio_phrase(report) : "");
   Page page = page_of(report, "report", std::string(trim(title)), report_view(report));
+  page.timelines = {report.timelines};
+  return page_html(page);
+}
+
+std::string to_html(const model::AdviceReport& report) {
+  constexpr size_t kMostPlaces = 40;
+  View view{{"title", advice_title(report)},
+            {"pace", pace_phrase(report)},
+            {"phrase", side_phrase(report.side)},
+            {"findings", finding_views(report.findings)},
+            {"places", place_table(report, kMostPlaces)},
+            {"standings", standing_table(report, SIZE_MAX)},
+            {"kernels", View::array()}};
+  for (const model::KernelStanding& kernel : report.kernels)
+    view["kernels"].push_back({{"short", model::short_name(kernel.name)}, {"key", name_key(kernel.name)}});
+  Page page = page_of(report, "advice", advice_title(report), std::move(view));
   page.timelines = {report.timelines};
   return page_html(page);
 }

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "model/advice.h"
 #include "model/bisect_report.h"
 #include "model/checks.h"
 #include "model/gate_report.h"
@@ -13,6 +14,7 @@
 namespace cuwhy::report {
 
 std::string to_html(const model::Report& report);
+std::string to_html(const model::AdviceReport& report);
 std::string to_html(const model::Overview& overview);
 std::string to_html(const model::BinaryOverview& overview);
 std::string to_html(const model::CapsuleReport& report);

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include <fmt/ranges.h>
+#include "report/json/parts.h"
 #include "report/render.h"
 #include "report/wording/findings.h"
 #include "report/wording/replay_tables.h"
@@ -318,6 +319,17 @@ Json notes_json(const model::Statements& notes) {
 std::string dumped(const Json& json) { return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n"; }
 
 }  // namespace
+
+Json location_json(const std::optional<model::Location>& location) { return json_of(location); }
+Json finding_json(const model::Finding& finding) { return json_of(finding); }
+Json side_json(const model::SideSummary& side) { return json_of(side); }
+
+std::string result_json(const Json& fields, const model::Statements& notes) {
+  Json json{{"schema", kSchemaVersion}};
+  json.update(fields);
+  json["notes"] = notes_json(notes);
+  return dumped(json);
+}
 
 std::string to_json(const model::Report& report) {
   return dumped(

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "report/render.h"
+#include "report/wording/advice_text.h"
 #include "report/wording/cause_manual.h"
 #include "report/wording/code_text.h"
 #include "report/wording/findings.h"
@@ -48,7 +49,7 @@ std::string markdown_findings(const std::vector<model::Finding>& findings) {
   std::string text;
   for (size_t number = 1; const model::Finding& finding : findings) {
     text += fmt::format("\n{}. **{}** ({}{}, `{}`[^{}])\n", number++, as_markdown(summary_of(finding)),
-                        finding.timed ? size_phrase(finding) + ", " : "", name_of(finding.evidence),
+                        finding.timed || finding.saving ? size_phrase(finding) + ", " : "", name_of(finding.evidence),
                         name_of(finding.cause), name_of(finding.cause));
     for (const model::Location& location : finding.locations)
       text += fmt::format("    - {}\n", as_markdown(location_phrase(location)));
@@ -106,6 +107,13 @@ std::string to_markdown(const model::Report& report) {
   text += markdown_table(rank_table(report.ranks, kMarkdownRows)) +
           markdown_table(collective_table(report.collectives, kMarkdownRows));
   return text + markdown_notes(report.notes) + markdown_code(code_sections(report));
+}
+
+std::string to_markdown(const model::AdviceReport& report) {
+  return fmt::format("## {}\n\n{}: {}.\n", advice_title(report), as_markdown(report.side.command),
+                     as_markdown(pace_phrase(report))) +
+         markdown_findings(report.findings) + markdown_table(place_table(report, kMarkdownRows)) +
+         markdown_table(standing_table(report, kMarkdownRows)) + markdown_notes(report.notes);
 }
 
 std::string to_markdown(const model::Overview& overview) {

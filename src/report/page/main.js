@@ -28,7 +28,7 @@ async function main() {
   try {
     const {kind, result, view} = JSON.parse(new TextDecoder().decode(await unpack(document.getElementById("result"))));
     const build = {report: reportPage, overview: overviewPage, binary: binaryPage, capsule: capsulePage,
-                   doctor: doctorPage, bisect: bisectPage, sweep: sweepPage, gate: gatePage}[kind];
+                   advice: advicePage, doctor: doctorPage, bisect: bisectPage, sweep: sweepPage, gate: gatePage}[kind];
     const content = h("main", await build(result, view));
     document.body.prepend(h("nav", h("div", h("b.brand", "cuwhy"), h("span.links"), theme)), content);
     listSections();

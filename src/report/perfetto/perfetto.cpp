@@ -209,4 +209,8 @@ std::string to_perfetto(const model::Overview& overview) {
   return trace_of(overview.timelines, overview.sides, finding_arguments(overview.findings));
 }
 
+std::string to_perfetto(const model::AdviceReport& report) {
+  return trace_of(report.timelines, {report.side}, finding_arguments(report.findings));
+}
+
 }  // namespace cuwhy::report

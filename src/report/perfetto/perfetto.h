@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "model/advice.h"
 #include "model/bisect_report.h"
 #include "model/gate_report.h"
 #include "model/report.h"
@@ -11,6 +12,7 @@ namespace cuwhy::report {
 
 // Each throws Error if the result has no timeline.
 std::string to_perfetto(const model::Report& report);
+std::string to_perfetto(const model::AdviceReport& report);
 std::string to_perfetto(const model::Overview& overview);
 std::string to_perfetto(const model::BisectReport& report);  // the guilty commit against its parent
 std::string to_perfetto(const model::GateReport& report);    // the benchmark that matters most

@@ -7,6 +7,7 @@
 #include "model/names.h"
 #include "report/render.h"
 #include "report/terminal/screen.h"
+#include "report/wording/advice_text.h"
 #include "report/wording/code_text.h"
 #include "report/wording/findings.h"
 #include "report/wording/phrases.h"
@@ -150,6 +151,23 @@ Screen report_screen(const model::Report& report, const Terminal& terminal, cons
   return screen;
 }
 
+Screen advice_screen(const model::AdviceReport& report, const Terminal& terminal, const Extent& extent) {
+  Screen screen(terminal);
+  screen.paragraph("", fmt::format("{}   {}", advice_title(report), pace_phrase(report)),
+                   report.findings.empty() ? Ink::green : Ink::bold);
+  if (terminal.everything) screen.paragraph("", side_phrase(report.side), Ink::dim);
+  add_findings(screen, report.findings, extent);
+  add_table(screen, place_table(report, extent.kernels));
+  add_table(screen, standing_table(report, extent.kernels));
+  for (const model::KernelStanding& kernel : report.kernels) {
+    if (terminal.everything && kernel.mechanism)
+      screen.paragraph("  ", fmt::format("{}: {}.", model::short_name(kernel.name), mechanism_phrase(kernel)),
+                       Ink::dim);
+  }
+  add_notes(screen, report.notes, report.findings, extent);
+  return screen;
+}
+
 }  // namespace
 
 std::string to_terminal(const model::Report& report, const Terminal& terminal) {
@@ -158,6 +176,17 @@ std::string to_terminal(const model::Report& report, const Terminal& terminal) {
     return report_screen(report, terminal, extent).height() <= kScreenLines;
   };
   return report_screen(report, terminal, *std::find_if(kExtents.begin(), kExtents.end() - 1, fits)).text();
+}
+
+// Its tables are part of the answer, so it gets half a screen more.
+std::string to_terminal(const model::AdviceReport& report, const Terminal& terminal) {
+  if (terminal.everything) return advice_screen(report, terminal, kEverything).text();
+  constexpr std::array kAdviceExtents{Extent{9, 9, 9, 8}, Extent{9, 9, 4, 4}, Extent{6, 3, 3, 3}, Extent{6, 2, 2, 3},
+                                      Extent{5, 1, 2, 3}};
+  const auto fits = [&](const Extent& extent) {
+    return advice_screen(report, terminal, extent).height() <= kScreenLines * 3 / 2;
+  };
+  return advice_screen(report, terminal, *std::find_if(kAdviceExtents.begin(), kAdviceExtents.end() - 1, fits)).text();
 }
 
 std::string to_terminal(const model::Overview& overview, const Terminal& terminal) {

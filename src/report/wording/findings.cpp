@@ -67,6 +67,11 @@ std::string location_phrase(const model::Location& location) {
 }
 
 std::string size_phrase(const model::Finding& finding) {
+  if (const auto& saving = finding.saving) {
+    return saving->low ? fmt::format("{} ({:.0f} to {:.0f})", share_phrase(saving->estimate), 100 * *saving->low,
+                                     100 * *saving->high)
+                       : "est. " + share_phrase(saving->estimate);
+  }
   if (finding.share || !finding.timed) return share_phrase(finding.share);
   return (finding.time < 0 ? "-" : "+") + duration(std::abs(finding.time));
 }

@@ -13,7 +13,7 @@ std::string advice_of(const model::Finding& finding);  // empty for a gain, whic
 std::string place_phrase(const model::Location& location);
 // The same, followed by the line's text.
 std::string location_phrase(const model::Location& location);
-// Its share, or for an observation its change: "96%", "+1.20 ms".
+// Its share, for an observation its change, or for advice its saving: "96%", "+1.20 ms", "est. 12%".
 std::string size_phrase(const model::Finding& finding);
 
 }  // namespace cuwhy::report

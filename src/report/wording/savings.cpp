@@ -6,6 +6,75 @@
 
 namespace cuwhy::report {
 
-std::string_view pattern_of(model::SavingFact /*topic*/) { return {}; }
+std::string_view pattern_of(model::SavingFact topic) {
+  using enum model::SavingFact;
+  switch (topic) {
+    // Headlines
+    case waits: return "the host waits for the GPU {0#time}";
+    case allocates: return "memory is allocated and freed in {0#call}";
+    case pageable: return "copies use pageable host memory: {0}";
+    case slow_call: return "the GPU waits for {0}";
+    case compiles: return "the GPU waits while code is {0?loaded|compiled}";
+    case host_code: return "the GPU waits for host code[ in {0}]";
+    case starved_loader: return "the GPU waits for the data loader";
+    case launch_bound: return "the host cannot keep up with {0#launch}";
+    case small_copies: return "the host cannot keep up with {0#small copy}";
+    case blocking_launches: return "CUDA_LAUNCH_BLOCKING makes each launch wait for its kernel";
+    case copies_alone: return "no kernel runs while {0} is copied";
+    case page_faults: return "kernels wait for managed memory to migrate";
+    case chain: return "elementwise kernels follow each other[ in {0}]: {1#launch}";
+    case casts: return "tensors are cast[ from {0} to {1}] in {2#launch}";
+    case layout_copies: return "tensors are copied into another layout in {0#launch}";
+    case no_tensor_cores: return "{0?matrix products|convolutions} in float32 do not use tensor cores";
+    case odd_size: return "matrix products with a size of {0} get slow kernels";
+    case debug_build: return "device optimisation is off in {0#kernel}";
+    case bank_conflicts: return "{k} has shared-memory bank conflicts";
+    case local_memory: return "{k} spills registers, or keeps an array in local memory";
+    case doubles: return "{k} computes in double precision on single-precision data";
+    case atomics: return "{k} has each thread of a warp make its own atomic on one address";
+    case contention: return "{k} has atomics that collide on a few addresses";
+    case diverges: return "{k} has warps that diverge";
+    case remote_memory: return "{k} reaches its data over the bus";
+    case low_occupancy: return "{k} has too few warps resident to hide its waits";
+    case serial_loads: return "{k} waits for each load before it starts the next";
+    case uneven_grid: return "{k} has {0#block} for {1} multiprocessors";
+    case scattered_data: return "{k} follows indices to scattered addresses";
+    // Facts
+    case idle: return "that leaves the GPU idle for {0}";
+    case would_take: return "a launch takes {0}, and would take about {1}";
+    case loads_in_turn: return "a warp makes {0#load} in turn";
+    case other_results: return "the change lowers the precision of the results";
+    case untested_independence: return "a trace cannot tell whether the data is ready a step early";
+    // What to do
+    case check_less_often: return "keep the value on the GPU, or read it back less often or a step later";
+    case use_a_graph: return "capture the launches in a CUDA graph, or fuse the kernels";
+    case compile_or_graph: return R"(capture the step in a CUDA graph, or use torch.compile(mode="reduce-overhead"))";
+    case unset_blocking: return "unset CUDA_LAUNCH_BLOCKING";
+    case copy_beside: return "copy on a second stream into a second buffer, while the kernels work on the first";
+    case drop_casts: return "keep the tensors in one type, or fuse the casts with torch.compile";
+    case one_layout:
+      return "make the tensors in the layout that their consumer wants, or fuse the copies with torch.compile";
+    case fuse_kernels: return "fuse them into one kernel";
+    // Why a kernel takes as long as it does
+    case at_limit: return "it is bound by {0}";
+    case stalls: return "warps stall {0}";
+    // Notes
+    case tried_in_vain: return "{0}, but removing that in the running program saved nothing";
+    case not_replayed: return "{0} was not replayed: {1}";
+    case no_counters_taken:
+      return "without counters, mechanisms in {0} go unseen. `cuwhy advise -- COMMAND` reads them unless --no-replay, "
+             "--no-counters or its time limit forbids";
+    case of_after_side: return "the advice is on the after side";
+    case of_rank: return "the advice is on rank {0}, which works longest";
+    case of_run: return "the advice is on run {0} of {1}. --run N picks another";
+    case profile_limits:
+      return "{0?only some launches are known, so savings are parts of their time|totals cannot show idle time, so "
+             "savings are parts of the GPU's time|without CUDA calls, a trace cannot show why the GPU idles|tracing "
+             "slows the host, so a trace overstates idle time}. `cuwhy advise -- COMMAND` times the program itself";
+    case unknown_card: return "the limits of {0=this GPU} are not all known";
+    case host_sets_pace: return "the host sets the pace, so faster kernels save little until it keeps up";
+  }
+  return {};
+}
 
 }  // namespace cuwhy::report

@@ -1,0 +1,211 @@
+// Why the GPU idles. The trace gives the reasons, and the timed run how much there is to share among them.
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "explain/advice/situation.h"
+#include "explain/symptoms/host_code.h"
+#include "model/topics/savings.h"
+
+namespace cuwhy::explain::advice {
+namespace {
+
+using model::Cause;
+using model::kCount;
+using model::kTime;
+using model::OpKind;
+using model::SavingFact;
+
+// Below this a copy costs its latency, whatever its size.
+constexpr double kSmallCopy = 16 << 10;
+
+// Some of the host's calls, and the idle time during and right after them.
+struct Calls {
+  HostCost cost;
+  BySite sites;
+
+  double idle() const { return cost.exposed + cost.drained; }
+  void add(const HostTime& host, const Account& account, double HostCost::* needed = &HostCost::calls) {
+    const auto found = host.sites.find(account);
+    if (found == host.sites.end()) return;
+    for (const auto& [site, own] : found->second) {
+      if (own.*needed == 0) continue;
+      cost += own;
+      sites[site] += own.exposed + own.drained + 1;
+    }
+  }
+};
+
+bool moves_much_pageable(const CopyView& copies) { return copies.pageable.bytes > kSmallCopy * copies.pageable.count; }
+
+// Each reason takes its part of what is left, those first that tracing distorts least.
+class IdleTime {
+ public:
+  IdleTime(const Situation& situation, Findings& findings)
+      : at_(situation), host_(situation.view.host), findings_(findings) {
+    const double for_host = host_.idle - std::min(host_[{Doing::queued}].exposed, at_.gaps.between);
+    left_ = std::max(std::min(at_.idle - at_.gaps.between, for_host), 0.0);
+  }
+
+  double share_out() {
+    add_blocking_launches();
+    add_slow_calls();
+    add_compiling();
+    add_host_code();
+    add_allocation();
+    add_pageable();
+    add_waits();
+    add_launches();
+    // With the host this far behind, the GPU never has a queue, and its speed no longer matters.
+    constexpr double kBehindWhenHostBound = 0.25;
+    return std::clamp(1 - behind_ / at_.time / kBehindWhenHostBound, 0.0, 1.0);
+  }
+
+ private:
+  double take(double wanted) {
+    const double taken = std::clamp(wanted, 0.0, left_);
+    left_ -= taken;
+    return taken;
+  }
+
+  model::Finding& add(Cause cause, model::Statement headline, double idle, const BySite& sites) {
+    return findings_.emplace_back(model::Finding{.cause = cause,
+                                                 .headline = std::move(headline),
+                                                 .facts = {state(SavingFact::idle, at_.each_step(kTime, idle))},
+                                                 .locations = at_.locate(sites),
+                                                 .time = idle});
+  }
+
+  void add_blocking_launches() {
+    if (at_.view.detail == nullptr) return;
+    const auto setting = at_.view.detail->settings.find("CUDA_LAUNCH_BLOCKING");
+    if (setting == at_.view.detail->settings.end() || setting->second != "1") return;
+    add(Cause::variable, state(SavingFact::blocking_launches),
+        take(sum_of(at_.gaps.before_kernels) + host_[{Doing::queued}].exposed), {})
+        .advice = state(SavingFact::unset_blocking);
+  }
+
+  // A framework makes quick calls with each launch. Those are part of launching.
+  void add_slow_calls() {
+    constexpr double kSlowCall = 20e3;
+    for (const auto& [account, cost] : host_.accounts) {
+      if ((account.doing != Doing::other_call && account.doing != Doing::graph) ||
+          cost.exposed <= kSlowCall * cost.calls)
+        continue;
+      Calls calls;
+      calls.add(host_, account);
+      if (calls.sites.empty()) continue;
+      const std::string& api =
+          at_.view.detail->sites[std::ranges::max_element(calls.sites, {}, &BySite::value_type::second)->first].api;
+      if (contains(api, "GraphLaunch")) continue;
+      model::Finding& finding = add(account.doing == Doing::graph ? Cause::graph : Cause::api,
+                                    state(SavingFact::slow_call, api), take(cost.exposed), calls.sites);
+      if (account.doing == Doing::graph) finding.advice = state(model::Advice::instantiate_once);
+    }
+  }
+
+  void add_compiling() {
+    for (const Doing doing : {Doing::compile, Doing::module_load}) {
+      Calls calls;
+      calls.add(host_, {Doing::module_load});
+      add(doing == Doing::compile ? Cause::jit : Cause::module_load,
+          state(SavingFact::compiles, doing == Doing::compile), take(host_[{doing}].exposed), calls.sites);
+    }
+  }
+
+  void add_host_code() {
+    const double idle = take(std::min(host_[{Doing::code}].exposed, at_.gaps.long_waits));
+    if (idle == 0) return;
+    const HostCodeChange code = starving_host_code(at_.view);
+    const std::string function =
+        !code.frames.empty() && code.frames[0]->function != "<module>" ? code.frames[0]->function : "";
+    model::Finding& finding = add(Cause::cpu,
+                                  loads_data(code) ? state(SavingFact::starved_loader)
+                                                   : state(SavingFact::host_code, model::kernel_named(function)),
+                                  idle, {});
+    finding.locations = at_.view.paths.locate({.own = code.frames}, at_.side);
+    if (!code.inside.empty()) finding.facts.push_back(state(model::Detail::mostly_inside, code.blocked, code.inside));
+    finding.advice =
+        loads_data(code) ? state(model::Advice::more_workers) : state(model::Advice::overlap_host_code, code.blocked);
+    if (host_[{Doing::wait}].drained < idle / 2) behind_ += idle;
+  }
+
+  void add_allocation() {
+    Calls calls;
+    calls.add(host_, {Doing::allocation});
+    // Without steps, most of it is the start-up that any program has.
+    constexpr double kFewestWithoutSteps = 100;
+    if (!at_.step && calls.cost.calls < kFewestWithoutSteps) return;
+    add(Cause::allocation, state(SavingFact::allocates, at_.each_step(kCount, calls.cost.calls)), take(calls.idle()),
+        calls.sites);
+  }
+
+  void add_pageable() {
+    Calls calls;
+    BySite sites;
+    GpuCost all;
+    double slower = 0;
+    for (const OpKind kind : {OpKind::to_device, OpKind::to_host}) {
+      const CopyView copies = at_.view.copy(kind);
+      if (!moves_much_pageable(copies)) continue;
+      calls.add(host_, {Doing::copy, kind});
+      all += copies.pageable;
+      slower += lost_to_paging(copies);
+    }
+    if (all.count == 0) return;
+    const double idle = take(calls.idle());
+    findings_.push_back({.cause = Cause::pageable,
+                         .headline = state(SavingFact::pageable, at_.each_step(model::kBytes, all.bytes)),
+                         .facts = {state(model::Detail::copy_rate, model::kNumber(all.bytes / std::max(all.time, 1.0)),
+                                         model::kBytes(all.bytes / all.count), at_.each_step(kCount, all.count))},
+                         .locations = at_.locate(calls.sites),
+                         .time = idle + slower});
+  }
+
+  // Without its waits the host gets ahead by as long as it was blocked, and no more than that is saved.
+  void add_waits() {
+    Calls calls;
+    calls.add(host_, {Doing::wait}, &HostCost::waits);
+    double waits = calls.cost.waits;
+    for (const OpKind kind : {OpKind::to_device, OpKind::to_host}) {
+      if (moves_much_pageable(at_.view.copy(kind))) continue;
+      calls.add(host_, {Doing::copy, kind}, &HostCost::waits);
+      waits = std::max(waits, host_[{Doing::copy, kind}].waits);  // a copy and the wait that follows it are one stop
+    }
+    if (waits == 0) return;
+    model::Finding& finding = add(Cause::sync, state(SavingFact::waits, at_.each_step(kCount, waits)),
+                                  take(calls.cost.time + waits * kLaunchLatency), calls.sites);
+    if (const GpuCost read = at_.view.copy(OpKind::to_host).cost; read.bytes <= kSmallCopy * read.count)
+      finding.time += read.shared;
+  }
+
+  void add_launches() {
+    const Gaps& gaps = at_.gaps;
+    const bool by_copies = sum_of(gaps.before_copies) > sum_of(gaps.before_kernels);
+    const double idle = take(sum_of(gaps.before_kernels) + sum_of(gaps.before_copies));
+    behind_ += idle;
+    if (by_copies) {
+      add(Cause::transfer_count, state(SavingFact::small_copies, at_.each_step(kCount, gaps.copies)), idle,
+          gaps.before_copies);
+      return;
+    }
+    add(Cause::graph, state(SavingFact::launch_bound, at_.each_step(kCount, gaps.kernels)), idle, gaps.before_kernels)
+        .advice = state(at_.uses_pytorch() ? SavingFact::compile_or_graph : SavingFact::use_a_graph);
+  }
+
+  // From a wait's return until the next kernel starts, in a program that launches it at once: 5 us on an H200.
+  static constexpr double kLaunchLatency = 5000;
+
+  const Situation& at_;
+  const HostTime& host_;
+  Findings& findings_;
+  double left_ = 0, behind_ = 0;
+};
+
+}  // namespace
+
+double advise_on_host(const Situation& situation, Findings& findings) {
+  return IdleTime(situation, findings).share_out();
+}
+
+}  // namespace cuwhy::explain::advice
