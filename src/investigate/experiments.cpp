@@ -297,8 +297,11 @@ void run_experiments(std::vector<explain::WantedExperiment> wanted, StretchCheck
                                     first == 0 && timed_runs != nullptr ? &(*timed_runs)[side] : nullptr, stretches);
     }
     before_replays();
-    if (stretches.any_wanted()) progress("checking the work of the launches that changed");
-    stretches.compare(folders, recording);
+    if (stretches.any_wanted()) {
+      progress("checking the work of the launches that changed");
+      stretches.compare(folders, recording);
+      if (explain::work_differs(recording)) return;
+    }
     // Those that are timed come first, one by one. The rest come all at once.
     for (size_t next = 0; next < count && (first + next < kAlwaysReplayed || has_time());) {
       const size_t end = batch[next].timed ? next + 1 : count;

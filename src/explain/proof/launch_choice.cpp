@@ -165,8 +165,29 @@ bool can_replay(const KernelGroup& group) {
 bool is_worth_replaying(const Comparison& comparison, const FoundStretch& stretch) {
   return can_be_replayed(stretch) && (!stretch.only_recounted || std::ranges::any_of(stretch.groups, [&](size_t index) {
            const KernelGroup& group = comparison.groups[index];
-           return comparison.experiment_on(group) != nullptr && check_kernel(comparison, group).fault;
+           const model::Experiment* experiment = comparison.experiment_on(group);
+           return experiment != nullptr && may_do_more_at_once(group, *experiment) &&
+                  check_kernel(comparison, group).fault;
          }));
+}
+
+// A kernel that took the work of others in, or gave it up, does another job than its namesake. Its stretch speaks for
+// it.
+std::set<size_t> fused_groups(const Analysis& analysis) {
+  const Comparison& comparison = analysis.whole;
+  const FoundStretches found = find_stretches(comparison, analysis.steps);
+  std::set<size_t> fused;
+  for (const FoundStretch& stretch : found.all) {
+    double turnover = 0;
+    for (const size_t index : stretch.groups)
+      turnover += comparison.groups[index].one_sided() ? comparison.groups[index].change() : 0;
+    for (const size_t index : stretch.groups) {
+      const double change = comparison.groups[index].change();
+      if (!found.elsewhere.contains(index) && same_sign(change, -turnover) && std::abs(change) < std::abs(turnover))
+        fused.insert(index);
+    }
+  }
+  return fused;
 }
 
 }  // namespace
@@ -202,6 +223,7 @@ std::vector<WantedExperiment> wanted_experiments(const Analysis& analysis, bool 
     if (needs_checking(comparison, group) && (group.library().empty() || group.code != CodeChange::identical))
       requests.try_emplace(index);
   }
+  for (const size_t index : fused_groups(analysis)) requests.erase(index);
   std::vector<std::pair<size_t, Request>> ranked(requests.begin(), requests.end());
   std::ranges::stable_sort(ranked, std::greater(), [](const auto& entry) { return entry.second.time; });
   std::vector<WantedExperiment> wanted;

@@ -19,6 +19,8 @@ using Excuse = std::optional<model::Statement>;
 // With more threads than this to a written word, as in a search, the output cannot vouch for each thread.
 constexpr double kSparseOutput = 4096;
 constexpr double kWordBytes = 4;
+// Iterations that are joined in one launch share their loads and their indexing, but not their arithmetic.
+constexpr double kLeastPartOfMoreWork = 0.1;
 
 bool writes_densely(const model::Experiment& experiment, double threads) {
   double written = 0;
@@ -258,6 +260,13 @@ bool outputs_settle_the_work(const model::Experiment& experiment, double threads
   const auto is_whole = [](const model::Writes& writes) { return writes.missing == std::array<uint64_t, 2>{}; };
   return output_holds(experiment, experiment.other_launch()) && std::ranges::all_of(experiment.writes, is_whole) &&
          writes_densely(experiment, threads);
+}
+
+bool may_do_more_at_once(const KernelGroup& group, const model::Experiment& experiment) {
+  const auto before = count_totals(experiment, 0), after = count_totals(experiment, experiment.all());
+  if (!before || !after) return true;
+  const double fewer = std::log(group.cost[kBefore].count / group.cost[kAfter].count);
+  return !group.same_count() && std::log(after->threads / before->threads) / fewer > kLeastPartOfMoreWork;
 }
 
 bool wants_first_launches(const model::Experiment& experiment) {

@@ -24,6 +24,9 @@ bool outputs_settle_the_work(const model::Experiment& experiment, double threads
 // The group must have an experiment. With `others_changed`, other launches may have taken over a part of its job.
 KernelWork check_kernel(const Comparison& comparison, const KernelGroup& group, bool others_changed = false);
 
+// Whether a kernel that is launched less often may do more each time. It does not if it executes as many instructions.
+bool may_do_more_at_once(const KernelGroup& group, const model::Experiment& experiment);
+
 // Whether only a look at the kernel's first launches can tell if its inputs differ in layout, or have just drifted
 // apart.
 bool wants_first_launches(const model::Experiment& experiment);

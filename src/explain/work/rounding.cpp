@@ -144,7 +144,10 @@ model::Statements describe_error(const model::Reading& seen, const Floor& floor,
   } else {
     facts.push_back(state(WorkFact::all_elements, kCount(seen.elements), seen.type, percent(seen.rms)));
   }
-  if (floor.measured) facts.push_back(state(WorkFact::beyond_floor, narrowest, percent(floor.rms)));
+  constexpr double kLeastShown = 1e-5;
+  if (floor.measured)
+    facts.push_back(
+        state(WorkFact::beyond_floor, narrowest, percent(std::max(floor.rms, kLeastShown)), floor.rms < kLeastShown));
   return facts;
 }
 

@@ -160,29 +160,34 @@ class CodeCheck {
   // Returns how many kernels could not be checked.
   size_t check(WorkCheck& check) {
     for (size_t index = 0; index < works_.size(); ++index) {
-      const FoundStretch& stretch = found_.all[index];
-      const auto is_its = [&](const Fault& fault) {
-        return std::ranges::any_of(fault.groups, [&](size_t group) { return stretch.groups.contains(group); });
-      };
-      if (std::ranges::any_of(check.faults, is_its)) continue;
-      if (works_[index].fault)
-        check.faults.push_back({*works_[index].fault, {stretch.groups.begin(), stretch.groups.end()}});
-      if (!works_[index].doubt || stretch.groups.empty()) continue;
-      const size_t shown = stretch.kernels[kAfter].empty() ? kBefore : kAfter;
-      const bool replaced = shown == kAfter && !stretch.only_recounted;
-      note(state(model::WorkFact::stretch_unchecked, names_of(stretch.kernels[shown]),
-                 replaced ? names_of(stretch.kernels[kBefore]) : model::KernelNames(), *works_[index].doubt),
-           check);
+      const std::set<size_t>& groups = found_.all[index].groups;
+      if (works_[index].fault && !is_accused(groups, check))
+        check.faults.push_back({*works_[index].fault, {groups.begin(), groups.end()}});
     }
     size_t unchecked = 0;
     for (size_t group = 0; group < comparison_.groups.size(); ++group) {
       if (needs_checking(comparison_, comparison_.groups[group]) && !is_settled(group))
         unchecked += check_group(group, check);
     }
+    for (size_t index = 0; index < works_.size(); ++index) {
+      const FoundStretch& stretch = found_.all[index];
+      if (!works_[index].doubt || stretch.groups.empty() || is_accused(stretch.groups, check)) continue;
+      const size_t shown = stretch.kernels[kAfter].empty() ? kBefore : kAfter;
+      const bool replaced = shown == kAfter && !stretch.only_recounted;
+      note(state(model::WorkFact::stretch_unchecked, names_of(stretch.kernels[shown]),
+                 replaced ? names_of(stretch.kernels[kBefore]) : model::KernelNames(), *works_[index].doubt),
+           check);
+    }
     return unchecked;
   }
 
  private:
+  static bool is_accused(const std::set<size_t>& groups, const WorkCheck& check) {
+    return std::ranges::any_of(check.faults, [&](const Fault& fault) {
+      return std::ranges::any_of(fault.groups, [&](size_t group) { return groups.contains(group); });
+    });
+  }
+
   std::vector<size_t> stretches_of(size_t group) const {
     std::vector<size_t> indexes;
     for (size_t index = 0; index < found_.all.size(); ++index) {
@@ -200,8 +205,9 @@ class CodeCheck {
   bool others_may_take_over(size_t group) const {
     for (size_t index = 0; index < works_.size(); ++index) {
       const FoundStretch& stretch = found_.all[index];
-      if (stretch.groups.contains(group) ? !stretch.only_recounted || works_[index].state != StretchWork::State::differs
-                                         : !stretch.only_recounted && works_[index].may_compensate())
+      if (!stretch.only_recounted && (stretch.groups.contains(group) || works_[index].may_compensate())) return true;
+      if (stretch.groups.contains(group) && works_[index].state != StretchWork::State::differs &&
+          may_do_more_at_once(comparison_.groups[group], *comparison_.experiment_on(comparison_.groups[group])))
         return true;
     }
     for (size_t other = 0; other < comparison_.groups.size(); ++other) {

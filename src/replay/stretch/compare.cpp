@@ -52,8 +52,7 @@ class StretchComparer {
     const SharedInputs inputs({sides_[0], sides_[1]}, given);
     pairer_.pair_the_rest(inputs);
     describe(inputs);
-    if (std::ranges::any_of(outcome_["outputs"],
-                            [](const json& output) { return output["difference"]["differing"] != 0; })) {
+    if (!std::ranges::all_of(pairer_.outputs, &PairedOutput::identical)) {
       for (const size_t side : {1, 0}) measure_floors(side, inputs);
       print();
       for (const size_t side : {1, 0}) poison(side, inputs);
@@ -76,7 +75,7 @@ class StretchComparer {
                 {"alike_inputs", inputs.alike()},
                 {"reads_only_shared", {false, false}}};
     std::vector<Float> types = inputs.types();
-    for (const PairedOutput& output : pairer_.outputs) {
+    for (PairedOutput& output : pairer_.outputs) {
       const auto is_blank = [](const std::string& values) {
         return values.find_first_not_of('\0') == std::string::npos;
       };
@@ -85,6 +84,7 @@ class StretchComparer {
                                      {"certain", output.certain},
                                      {"healed", output.healed},
                                      {"blank", std::ranges::all_of(output.values, is_blank)}});
+      output.identical = outcome_["outputs"].back()["difference"]["differing"] == 0;
       types.push_back(output.types[0]);
     }
     for (const Series* series : sides_) {
@@ -112,13 +112,15 @@ class StretchComparer {
     playback.run(edit);
     Values values;
     for (const PairedOutput& output : pairer_.outputs)
-      values.push_back(overlaid(output.values[side], playback.read(output.spans[side]), output.written[side]));
+      values.push_back(output.identical
+                           ? ""
+                           : overlaid(output.values[side], playback.read(output.spans[side]), output.written[side]));
     return values;
   }
 
   json moved(size_t index, std::string_view reference, std::string_view other) const {
     const PairedOutput& output = pairer_.outputs[index];
-    return difference_in(reference, other, output.counted, output.types);
+    return output.identical ? json() : difference_in(reference, other, output.counted, output.types);
   }
 
   // But for the order of atomics, which `noise` shows.
@@ -143,7 +145,7 @@ class StretchComparer {
                                                                                   : json());
       if (error == 0) continue;
       const Float own = std::min(pairer_.outputs[i].types[0], Float::f64);
-      // Halves may be taken for each other, and a last place is then their own whatever the level.
+      // It may be f16 that only looks like bf16. An operator's word on that comes later.
       found.insert(own == Float::bf16 ? Float::f16 : own);
       for (const Float level : {Float::bf16, Float::f16, Float::f32}) {
         if (level <= own && error * kFarBelowALastPlace > std::ldexp(1, -kMantissaBits.at(index_of(level))))
@@ -172,8 +174,10 @@ class StretchComparer {
     if (!holds(side, recorded, plain_[side])) outcome_["faithful"] = false;
     if (side == 1 && inputs.equaliser()) {
       plain_[1] = run(side, playback, inputs.equaliser());
-      for (size_t i = 0; i < recorded.size(); ++i)
-        outcome_["outputs"][i]["difference"] = between_sides(pairer_.outputs[i], plain_[1][i]);
+      for (size_t i = 0; i < recorded.size(); ++i) {
+        if (!pairer_.outputs[i].identical)
+          outcome_["outputs"][i]["difference"] = between_sides(pairer_.outputs[i], plain_[1][i]);
+      }
     }
     for (const Float level : levels())
       add_floors(run(side, playback, both_edits(side == 1 ? inputs.equaliser() : Edit(), inputs.nudger(side, level))),

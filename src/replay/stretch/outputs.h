@@ -14,7 +14,7 @@ struct PairedOutput {
   Mask counted;                       // written by either, and not known to go unread
   std::vector<Float> types;
   std::string name, reader;
-  bool certain = true, healed = false;
+  bool certain = true, healed = false, identical = false;
 };
 
 class OutputPairer {

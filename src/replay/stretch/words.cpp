@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "base/parallel.h"
 #include "wire/capsule.h"
 
 namespace cuwhy::replay {
@@ -33,7 +34,7 @@ Mask differing_words(std::string_view first, std::string_view second) {
   return mask;
 }
 
-std::string overlaid(std::string bytes, std::string_view other, const Mask& mask) {
+std::string overlaid(std::string bytes, std::string_view other, std::span<const uint8_t> mask) {
   const size_t size = std::min(bytes.size(), other.size());
   for (size_t at = 0; at < size; at += kWordBytes) {
     if (mask[at / kWordBytes] == 0) continue;
@@ -59,15 +60,18 @@ nlohmann::json difference_in(std::string_view reference, std::string_view other,
                              const std::vector<Float>& types) {
   if (reference == other) return {};
   // difference_of() takes the words that differ from an input for those that count.
-  std::string input(reference);
-  for (char& byte : input) byte = static_cast<char>(~byte);
-  input = overlaid(std::string(reference), input, mask);
-  const std::string masked = overlaid(std::string(reference), other, mask);
-  std::vector<Piece> pieces;
-  for (size_t at = 0; at < input.size(); at += wire::kChunkBytes) {
-    const auto part = [&](std::string_view bytes) { return bytes.substr(at, wire::kChunkBytes); };
-    pieces.push_back({part(input), part(reference), part(masked), static_cast<int64_t>(at)});
-  }
+  std::vector<std::array<std::string, 2>> made((reference.size() + wire::kChunkBytes - 1) / wire::kChunkBytes);
+  std::vector<Piece> pieces(made.size());
+  parallel_for(made.size(), [&](size_t i) {
+    const size_t at = i * wire::kChunkBytes;
+    const std::string_view part = reference.substr(at, wire::kChunkBytes);
+    const std::span words = std::span(mask).subspan(at / kWordBytes);
+    std::string opposite(part);
+    for (char& byte : opposite) byte = static_cast<char>(~byte);
+    made[i] = {overlaid(std::string(part), opposite, words),
+               overlaid(std::string(part), other.substr(std::min(at, other.size())), words)};
+    pieces[i] = {made[i][0], part, made[i][1], static_cast<int64_t>(at)};
+  });
   return difference_of(pieces, {types});
 }
 

@@ -26,7 +26,7 @@ Mask combined(Mask first, const Mask& second, Combine combine) {
 }
 
 // `bytes`, with those words taken from `other`.
-std::string overlaid(std::string bytes, std::string_view other, const Mask& mask);
+std::string overlaid(std::string bytes, std::string_view other, std::span<const uint8_t> mask);
 
 // The types to read an array as: its likeliest, and the other of that width. Just `none` for integers.
 std::vector<Float> types_of_array(std::string_view bytes, const Mask& mask);

@@ -42,7 +42,8 @@ void add_evidence(Screen& screen, Table table, bool everything) {
   if (everything) return screen.table(table);
   const auto width = std::ranges::max(table, {}, [](const auto& row) { return row[0].size(); })[0].size();
   for (const auto& row : std::span(table).subspan(1)) {
-    const bool expected = row[2] == "identical" || row[2] == "rounding" || row[2] == "reordered";
+    const bool expected = row[2].empty() || row[2] == "identical" || row[2] == "same results" || row[2] == "rounding" ||
+                          row[2] == "reordered";
     screen.line(fmt::format("{:<{}} {:>9}{}", row[0], width, row[1],
                             expected                ? ""
                             : row[2] == "different" ? "  (other output)"

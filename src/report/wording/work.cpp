@@ -18,7 +18,8 @@ std::string_view pattern_of(model::WorkFact topic) {
       return "on the same input, {0} of the {1} {2} elements differ, by up to {3}%; the first is element {4}";
     case all_elements: return "on the same input, the {0} {1} elements differ by {2}% (root mean square)";
     case elements_repeat: return "they lie in runs of about {0}[, one every {1} elements]";
-    case beyond_floor: return "moving the input by one last place of {0} moves them by {1}% (root mean square)";
+    case beyond_floor:
+      return "rounding the input by one last place of {0} moves them by {2?|under }{1}% (root mean square)";
 
     // Why the work is unchecked
     case stretch_unchecked: return "the work of {0} is unchecked[ against {1}]: {2}";
