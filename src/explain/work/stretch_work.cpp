@@ -109,9 +109,7 @@ class StretchJudge {
     if (stretch_.only_recounted) return excused(StretchState::differs, state(WorkFact::other_iterations));
     if (!output.certain) return excused(StretchState::unknown, state(WorkFact::may_be_scratch));
     if (output.healed) return excused(StretchState::unknown, state(WorkFact::made_good_later));
-    if (output.reader.empty() &&
-        compare_printed(comparison_.recording).outcome == model::PrintedComparison::Outcome::agree &&
-        is_rescaled(output, types))
+    if (output.reader.empty() && host_may_take_over(output, types))
       return excused(StretchState::unknown, state(WorkFact::host_may_make_good));
     if (may_be_seeded(outcome) && (seen.repeats.empty() || !std::ranges::all_of(seen.repeats, [&](const auto& repeat) {
                                      return repeats_itself(repeat, types);
@@ -121,6 +119,14 @@ class StretchJudge {
       return work;
     }
     return {.state = StretchState::differs, .fault = accusation(output, types), .rescaled = is_rescaled(output, types)};
+  }
+
+  // Of an output that only the host is seen to read, or nobody.
+  bool host_may_take_over(const model::Output& output, FloatTypes types) const {
+    using enum model::PrintedComparison::Outcome;
+    const auto printed = compare_printed(comparison_.recording).outcome;
+    if (stretch_.symbols[kBefore].empty() || stretch_.symbols[kAfter].empty()) return printed != differ;
+    return printed == agree && (is_rescaled(output, types) || comparison_.host_code.clear);
   }
 
   static bool is_rescaled(const model::Output& output, FloatTypes types) {

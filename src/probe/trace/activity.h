@@ -1,4 +1,5 @@
 // CUPTI's activity records: what the GPU did, and what the driver did on the host.
+#include <cstdint>
 #pragma once
 
 namespace cuwhy::probe {
@@ -11,7 +12,8 @@ void start_paging_records();
 
 // Work that has been launched still gets its record.
 void stop_activity();
-bool awaits_records();
+// Whether records may still come, of the first so many launches.
+bool awaits_records(uint64_t launches);
 
 // Moves finished records to the log. The last flush also takes the records of work that never finished.
 void flush_activity(bool last);

@@ -34,7 +34,7 @@ std::string_view pattern_of(model::WorkFact topic) {
     case varies_by_itself:
       return "{0?it is given a value that may be a seed|it also differs between two starts of one side}";
     case made_good_later: return "later launches may compensate for that";
-    case host_may_make_good: return "the program prints the same results, so host code may compensate for that";
+    case host_may_make_good: return "host code may compensate for that";
     case other_iterations: return "it is launched another number of times";
     case may_be_scratch: return "it may be scratch memory";
   }
