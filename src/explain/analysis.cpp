@@ -50,17 +50,6 @@ Portions whole_portions(const model::Recording& recording, const FoundSteps& ste
   return portions;
 }
 
-Portions steady_portions(const Analysis& analysis, const Timing& timing) {
-  const StepRanges ranges = traced_ranges(analysis.steps);
-  const double length = ranges[kBefore].length;
-  return {portions_of(analysis.recording, analysis.steps, {ranges[kBefore].last(), ranges[kAfter].last()},
-                      [&](const model::Run&, const Steps& found, size_t side) {
-                        return found.portion(as_index(ranges[side].first), as_index(ranges[side].last()));
-                      }),
-          {timing.steps[kBefore]->time * length, timing.steps[kAfter]->time * length},
-          length};
-}
-
 void make_per_step(model::Statement& statement, double steps) {
   for (model::Value& value : statement.values) {
     if (auto* amount = std::get_if<model::Amount>(&value);
@@ -189,6 +178,17 @@ Analysis::Analysis(const model::Recording& evidence)
       steps(find_steps(evidence)),
       timing(time_sides(evidence, steps)),
       whole(evidence, whole_portions(evidence, steps)) {}
+
+Portions steady_portions(const Analysis& analysis, const Timing& timing) {
+  const StepRanges ranges = traced_ranges(analysis.steps);
+  const double length = ranges[kBefore].length;
+  return {portions_of(analysis.recording, analysis.steps, {ranges[kBefore].last(), ranges[kAfter].last()},
+                      [&](const model::Run&, const Steps& found, size_t side) {
+                        return found.portion(as_index(ranges[side].first), as_index(ranges[side].last()));
+                      }),
+          {timing.steps[kBefore]->time * length, timing.steps[kAfter]->time * length},
+          length};
+}
 
 Explanation explain_verdict(const Analysis& analysis, const Timing& timing, bool moved, std::span<const Fault> faults) {
   const double growth = timing.ratio.estimate - 1;

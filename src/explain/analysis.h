@@ -16,6 +16,9 @@ struct Analysis {
   Comparison whole;
 };
 
+// The steps after the warm-up that both sides' traces hold. The sides must have timed steps.
+Portions steady_portions(const Analysis& analysis, const Timing& timing);
+
 // With `moved`, the findings share the change in the verdict's measure; their times are then for one step if that is.
 // `open_groups` and the faults' groups are those of `analysis.whole`. `timing` may be that of a wider recording.
 Explanation explain_verdict(const Analysis& analysis, const Timing& timing, bool moved, std::span<const Fault> faults);

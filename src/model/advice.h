@@ -51,6 +51,7 @@ struct AdviceReport {
   std::vector<KernelStanding> kernels;  // likewise
   Statements notes;
   std::vector<Timeline> timelines;
+  std::shared_ptr<const Charts> charts;  // for a page
 };
 
 }  // namespace cuwhy::model

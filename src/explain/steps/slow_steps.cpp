@@ -8,7 +8,7 @@
 namespace cuwhy::explain {
 namespace {
 
-constexpr double kSlowStep = 1.5, kLeastPartOfAll = 0.02;
+constexpr double kLeastPartOfAll = 0.02;
 constexpr size_t kMostSlowSteps = 3;  // more are the program's way, and no accident
 
 // The innermost function of the program that samples show for at least half of `excess` more than in another step.
