@@ -58,7 +58,7 @@ TEST(Likeness, ALoadThatMovesIntoALoopIsAChange) {
   const model::CodeDiff diff = sass::compare_code(loop_from(1), loop_from(0));
   EXPECT_EQ(diff.likeness, Likeness::changed);
   EXPECT_EQ(diff.regions.at(0).place, "loop 1");
-  EXPECT_EQ(diff.regions.at(0).summary, "0 -> 1 global load (32-bit) and 2 -> 3 instructions an iteration");
+  EXPECT_EQ(diff.regions.at(0).summary, "0 -> 1 global load (32-bit) and 2 -> 3 instructions per iteration");
 }
 
 TEST(Loops, AConditionalCallToALabelIsAnExit) {
@@ -68,7 +68,7 @@ TEST(Loops, AConditionalCallToALabelIsAnExit) {
                                                        {"@P0 CALL.REL.NOINC 0x50", 5},
                                                        {"BRA 0x10", 1},
                                                        {"EXIT"}}));
-  EXPECT_EQ(regions.at(0).summary, "4 instructions an iteration; 12 iterations");
+  EXPECT_EQ(regions.at(0).summary, "4 instructions per iteration; 12 iterations");
 }
 
 TEST(Loops, WithNothingInCommonAreNotCompared) {
@@ -90,7 +90,7 @@ TEST(Loops, ALoopIsNotComparedWithTheOneAroundItsLike) {
 
 TEST(Figures, AreForAPassWhereCopiesCannotBeCounted) {
   const auto loop = listing_of({{"FADD R0, R0, 1"}, {"FADD R0, R0, 1"}, {"@P0 BRA 0x0", 0}, {"EXIT"}});
-  EXPECT_EQ(sass::describe_code(loop).at(0).summary, "3 instructions a pass of the machine code");
+  EXPECT_EQ(sass::describe_code(loop).at(0).summary, "3 instructions per pass through the compiled loop");
 }
 
 TEST(Figures, CountEachArmOfABranchInFull) {

@@ -49,8 +49,8 @@ std::vector<Tally> tallies_of(const model::Mix& mix) {
       {"local store", "local stores", count({local_store}), ""},
       {"shared access", "shared accesses", count({shared}), ""},
       {"atomic", "atomics", count({atomic}), ""},
-      {"double-precision", "double-precision", count({fp64}), ""},
-      {"half-precision", "half-precision", count({fp16}), ""},
+      {"double-precision operation", "double-precision operations", count({fp64}), ""},
+      {"half-precision operation", "half-precision operations", count({fp16}), ""},
       {"conversion", "conversions", count({float_conversion, conversion}), ""},
       {"fused multiply-add", "fused multiply-adds", model::total(model::only(mix, {"FFMA", "FFMA32I", "FFMA2"})), ""},
       // A 64-bit division brings a 32-bit one, for values that fit.
@@ -76,7 +76,12 @@ std::string unrolling_text(const RegionSide& side) {
 // Which arm of a branch runs is a guess, so the figures count them all.
 bool has_branches(const RegionSide& side) { return model::total(side.listed) > model::total(side.iteration) + 1e-6; }
 constexpr std::string_view kAllBranches = ", over all branches";
-constexpr std::string_view kPerPass = " a pass of the machine code";
+constexpr std::string_view kPerPass = " per pass through the compiled loop";
+
+// Unrolled copies share their overhead, so a count may be a fraction.
+std::string_view per_iteration(bool unrolled) {
+  return unrolled ? " per source iteration, averaged over the unrolled copies" : " per iteration";
+}
 
 }  // namespace
 
@@ -97,7 +102,7 @@ std::string region_contents(const RegionSide& side, bool loop) {
   const std::string all = amount_text(model::total(side.listed));
   std::string text = fmt::format("{} instruction{}{}", all, all == "1" ? "" : "s",
                                  side.doubtful ? kPerPass
-                                 : loop        ? " an iteration"
+                                 : loop        ? per_iteration(side.unrolled > 1)
                                                : "");
   if (!parts.empty()) text = fmt::format("{} in {}", listed(parts, parts.size()), text);
   if (has_branches(side)) text += kAllBranches;
@@ -138,7 +143,7 @@ std::string region_difference(const RegionPair& pair) {
   if (!parts.empty()) {
     clauses.push_back(fmt::format("{}{}{}", listed(parts, parts.size()),
                                   !sure  ? kPerPass
-                                  : loop ? " an iteration"
+                                  : loop ? per_iteration(before.unrolled > 1 || after.unrolled > 1)
                                          : "",
                                   has_branches(before) || has_branches(after) ? kAllBranches : ""));
   }
