@@ -144,11 +144,19 @@ void note_kernels_unseen(const Situation& at, model::Statements& notes) {
 
 model::AdviceReport report_on(const model::Recording& recording, const IndirectAccesses& indirect) {
   const Situation at(recording);
+  // The time of a program that does only a part of its job would mislead.
+  for (const LaunchFailure& failure : launch_failures(at.view, at.side)) {
+    if (failure.fault)
+      fail("a kernel of the program faults, so its time says nothing. `cuwhy record` or `cuwhy show` tells which");
+  }
   if (at.view.gpu.count == 0)
     fail(
-        "the program launches and copies nothing, so there is nothing to advise on. If it reads its standard input, "
-        "give that with --input");
+        "nothing ran on the GPU, so there is nothing to advise on. `cuwhy record` shows launches that fail, and "
+        "--input gives the program its standard input");
   model::AdviceReport report = estimate(at, indirect);
+  for (const LaunchFailure& failure : launch_failures(at.view, at.side)) {
+    if (!failure.recovered) report.notes.insert(report.notes.begin(), failure.finding.headline);
+  }
   for (model::Finding& finding : report.findings) {
     take_intervention(at, finding, report.notes);
     finding.time = finding.saving->estimate * report.time;
@@ -160,9 +168,6 @@ model::AdviceReport report_on(const model::Recording& recording, const IndirectA
   if (at.view.side.profile) {
     report.side.span = at.view.traced[0]->span + at.view.side.profile->not_shown;
     report.side.spans = {report.side.span};
-  }
-  for (const LaunchFailure& failure : launch_failures(at.view, at.side)) {
-    if (!failure.recovered) report.notes.push_back(failure.finding.headline);
   }
   if (at.step) report.side.step = steps_of_side(recording, at.found, at.side, at.view, report.notes, at.step);
   if (!at.step && (at.found || at.found.why_none))

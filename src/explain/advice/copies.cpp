@@ -62,6 +62,13 @@ double lost_to_paging(const CopyView& copies) {
   return std::max(1 - pinned / pageable.time, 0.0) * pageable.shared;
 }
 
+double lost_to_pieces(const CopyView& copies) {
+  const GpuCost& cost = copies.cost;
+  return cost.bytes <= kSmallCopy * cost.count
+             ? std::max(cost.shared - kMostGainFromPinning * cost.bytes / kPinnedRate, 0.0)
+             : 0;
+}
+
 void advise_on_copies(const Situation& situation, Findings& findings) {
   add_overlap(situation, findings);
   add_page_faults(situation, findings);

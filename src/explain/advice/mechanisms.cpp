@@ -64,6 +64,9 @@ bool spread_atomics(Demand& ideal) {
 bool coalesced(Demand& ideal) {
   Readings& readings = ideal.readings;
   const double part = readings.ideal_sectors / readings.sectors;
+  // Where L1 already spares L2 a part of the sectors, it will go on doing so.
+  if (readings.l2_sectors < readings.sectors)
+    readings.l2_sectors = std::min(readings.l2_sectors, readings.ideal_sectors);
   readings.sectors *= part;
   readings.sectors_per_load *= part;
   readings.sectors_per_store *= part;
@@ -120,6 +123,8 @@ class Remedies {
         bound_(demand.bound(card_).second) {}
 
   std::optional<Remedy> best() {
+    consider(small_blocks());
+    if (best_) return best_;  // its warps seem to diverge, and its accesses to scatter
     for (const Cure& cure : kCures) consider(by_counters(cure));
     if (!best_) consider(serial_loads());
     if (!best_) consider(low_occupancy());
@@ -139,9 +144,11 @@ class Remedies {
   std::optional<Remedy> by_counters(const Cure& cure) const {
     Demand ideal = demand_;
     if (bound_ == 0 || !cure.apply(ideal)) return {};
-    const double bound = ideal.bound(card_).second;
+    const auto [limit, bound] = ideal.bound(card_);
     const double use = std::max(bound_ / demand_.time, kLeastUseWhenBound);
-    const double time = std::max(demand_.time - (bound_ - bound) / use, floor_of(bound));
+    const double time =
+        std::max(demand_.time - (bound_ - bound) / use,
+                 limit == demand_.bound(card_).first && use > kBestUse ? kShortestLaunch : floor_of(bound));
     if (!(time < demand_.time) || bound == 0) return {};
     std::optional<Symptom> symptom = cure.mechanism({.before = ideal.readings,
                                                      .after = demand_.readings,
@@ -163,6 +170,17 @@ class Remedies {
       symptom->headline = state(SavingFact::scattered_data);
     }
     return Remedy{std::move(*symptom), time, culprit};
+  }
+
+  std::optional<Remedy> small_blocks() const {
+    const double threads = model::volume(kernel_.shape().block);
+    if (threads == 0 || threads >= kWarp || !(model::volume(kernel_.shape().grid) > kWarp * card_.multiprocessors))
+      return {};
+    const double memory = std::fmax(demand_.time_in(model::Limit::memory, card_), 0);
+    return Remedy{{.cause = model::Cause::launch_shape,
+                   .headline = state(SavingFact::small_blocks, model::kCount(threads)),
+                   .advice = state(SavingFact::larger_blocks)},
+                  std::max(demand_.time * threads / kWarp, floor_of(memory))};
   }
 
   // Far from every limit, with warps that mostly wait for global memory.

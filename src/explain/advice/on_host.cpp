@@ -16,9 +16,6 @@ using model::kTime;
 using model::OpKind;
 using model::SavingFact;
 
-// Below this a copy costs its latency, whatever its size.
-constexpr double kSmallCopy = 16 << 10;
-
 // Some of the host's calls, and the idle time during and right after them.
 struct Calls {
   HostCost cost;
@@ -43,13 +40,13 @@ class IdleTime {
  public:
   IdleTime(const Situation& situation, Findings& findings)
       : at_(situation), host_(situation.view.host), findings_(findings) {
-    const double for_host = host_.idle - std::min(host_[{Doing::queued}].exposed, at_.gaps.between);
-    left_ = std::max(std::min(at_.idle - at_.gaps.between, for_host), 0.0);
+    left_ = std::max(std::min(at_.idle - at_.gaps.unavoidable, host_.idle - at_.gaps.while_queued), 0.0);
   }
 
   double share_out() {
     add_blocking_launches();
     add_slow_calls();
+    add_graph_building();
     add_compiling();
     add_host_code();
     add_allocation();
@@ -80,28 +77,37 @@ class IdleTime {
     if (at_.view.detail == nullptr) return;
     const auto setting = at_.view.detail->settings.find("CUDA_LAUNCH_BLOCKING");
     if (setting == at_.view.detail->settings.end() || setting->second != "1") return;
-    add(Cause::variable, state(SavingFact::blocking_launches),
-        take(sum_of(at_.gaps.before_kernels) + host_[{Doing::queued}].exposed), {})
-        .advice = state(SavingFact::unset_blocking);
+    add(Cause::variable, state(SavingFact::blocking_launches), take(left_), {}).advice =
+        state(SavingFact::unset_blocking);
   }
 
   // A framework makes quick calls with each launch. Those are part of launching.
   void add_slow_calls() {
     constexpr double kSlowCall = 20e3;
     for (const auto& [account, cost] : host_.accounts) {
-      if ((account.doing != Doing::other_call && account.doing != Doing::graph) ||
-          cost.exposed <= kSlowCall * cost.calls)
-        continue;
+      if (account.doing != Doing::other_call || cost.exposed <= kSlowCall * cost.calls) continue;
       Calls calls;
       calls.add(host_, account);
-      if (calls.sites.empty()) continue;
-      const std::string& api =
-          at_.view.detail->sites[std::ranges::max_element(calls.sites, {}, &BySite::value_type::second)->first].api;
-      if (contains(api, "GraphLaunch")) continue;
-      model::Finding& finding = add(account.doing == Doing::graph ? Cause::graph : Cause::api,
-                                    state(SavingFact::slow_call, api), take(cost.exposed), calls.sites);
-      if (account.doing == Doing::graph) finding.advice = state(model::Advice::instantiate_once);
+      add(Cause::api, state(SavingFact::slow_call, account.api), take(cost.exposed), calls.sites);
     }
+  }
+
+  void add_graph_building() {
+    constexpr double kFewestRebuilds = 5;
+    const auto graphs = host_.sites.find({Doing::graph});
+    if (graphs == host_.sites.end()) return;
+    BySite sites;
+    double built = 0;
+    for (const auto& [site, cost] : graphs->second) {
+      const std::string& api = at_.view.detail->sites[site].api;
+      if (contains(api, "GraphInstantiate")) built += cost.calls;
+      if (!contains(api, "GraphLaunch")) sites[site] = cost.exposed;
+    }
+    if (built < kFewestRebuilds) return;
+    // The launches that a graph captures leave the GPU idle too.
+    const double idle = take(host_[{Doing::graph}].exposed + host_[{Doing::launch}].exposed);
+    add(Cause::graph, state(SavingFact::rebuilds_graphs, at_.each_step(kCount, built)), idle, sites).advice =
+        state(model::Advice::instantiate_once);
   }
 
   void add_compiling() {
@@ -114,7 +120,13 @@ class IdleTime {
   }
 
   void add_host_code() {
-    const double idle = take(std::min(host_[{Doing::code}].exposed, at_.gaps.long_waits));
+    double in_slow_calls = 0;
+    for (const auto& [account, cost] : host_.accounts) {
+      const bool quick = account.doing == Doing::code || account.doing == Doing::launch ||
+                         account.doing == Doing::queued || account.doing == Doing::wait || account.doing == Doing::copy;
+      if (!quick) in_slow_calls += cost.exposed;
+    }
+    const double idle = take(std::min(host_[{Doing::code}].exposed, at_.gaps.long_waits - in_slow_calls));
     if (idle == 0) return;
     const HostCodeChange code = starving_host_code(at_.view);
     const std::string function =
@@ -124,6 +136,7 @@ class IdleTime {
                                                    : state(SavingFact::host_code, model::kernel_named(function)),
                                   idle, {});
     finding.locations = at_.view.paths.locate({.own = code.frames}, at_.side);
+    if (code.frames.empty() && code.inside.empty()) finding.evidence = model::Evidence::suspected;
     if (!code.inside.empty()) finding.facts.push_back(state(model::Detail::mostly_inside, code.blocked, code.inside));
     finding.advice =
         loads_data(code) ? state(model::Advice::more_workers) : state(model::Advice::overlap_host_code, code.blocked);
@@ -142,7 +155,6 @@ class IdleTime {
 
   void add_pageable() {
     Calls calls;
-    BySite sites;
     GpuCost all;
     double slower = 0;
     for (const OpKind kind : {OpKind::to_device, OpKind::to_host}) {
@@ -152,7 +164,9 @@ class IdleTime {
       all += copies.pageable;
       slower += lost_to_paging(copies);
     }
-    if (all.count == 0) return;
+    // Pinning a buffer takes longer than a few copies of it.
+    constexpr double kFewestCopies = 5;
+    if (all.count < kFewestCopies) return;
     const double idle = take(calls.idle());
     findings_.push_back({.cause = Cause::pageable,
                          .headline = state(SavingFact::pageable, at_.each_step(model::kBytes, all.bytes)),
@@ -173,10 +187,21 @@ class IdleTime {
       waits = std::max(waits, host_[{Doing::copy, kind}].waits);  // a copy and the wait that follows it are one stop
     }
     if (waits == 0) return;
+    constexpr double kPiecesForAKernel = 4;
+    if (at_.gaps.copies > kPiecesForAKernel * at_.gaps.kernels && waits > at_.gaps.copies / 2)
+      return add_pieces(calls.sites);
     model::Finding& finding = add(Cause::sync, state(SavingFact::waits, at_.each_step(kCount, waits)),
                                   take(calls.cost.time + waits * kLaunchLatency), calls.sites);
     if (const GpuCost read = at_.view.copy(OpKind::to_host).cost; read.bytes <= kSmallCopy * read.count)
       finding.time += read.shared;
+  }
+
+  // Each of them waits, but it is their number that costs the time.
+  void add_pieces(const BySite& sites) {
+    model::Finding& finding =
+        add(Cause::transfer_count, state(SavingFact::small_copies, at_.each_step(kCount, at_.gaps.copies)), take(left_),
+            sites);
+    for (const auto& [kind, copies] : at_.view.copies) finding.time += lost_to_pieces(copies);
   }
 
   void add_launches() {

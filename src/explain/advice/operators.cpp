@@ -64,7 +64,8 @@ class Chains {
   }
 
   void report(Findings& findings) const {
-    for (const auto& [function, chain] : chains_) {
+    for (const auto& [line, chain] : chains_) {
+      const std::string function(at_.view.paths.of_site(chain.costliest_site()).innermost_function());
       findings.push_back(
           chain.finding(at_, Cause::launch_count,
                         state(SavingFact::chain, model::kernel_named(function == "<module>" ? "" : function),
@@ -138,15 +139,20 @@ class Chains {
     }
     const bool is_chain = computing.size() >= kFewestKernels && total > 0;
     const double saved = is_chain ? 1 - std::max(kPassesWhenFused / all.size(), longest_ / total) : 1;
+    Tally* chain = is_chain ? &chains_[costliest_line()] : nullptr;
     for (const auto& [launch, cost] : open_) {
       if (!is_chain && !launch->conversion) continue;
-      Tally& tally = is_chain ? chains_[std::string(at_.view.paths.of_site(launch->site).innermost_function())]
-                     : launch->conversion == Cause::operator_precision ? casts_
-                                                                       : layouts_;
+      Tally& tally = is_chain ? *chain : launch->conversion == Cause::operator_precision ? casts_ : layouts_;
       tally.add(launch->kernel, launch->site, cost.count, saved * cost.time);
     }
     open_.clear();
     longest_ = 0;
+  }
+
+  model::Frame costliest_line() const {
+    const Launch& top = *std::ranges::max_element(open_, {}, [](const auto& each) { return each.second.time; })->first;
+    const CallPath& path = at_.view.paths.of_site(top.site);
+    return path.package != nullptr ? *path.package : path.own.empty() ? model::Frame() : *path.own[path.shown];
   }
 
   model::Statement fusing(const Tally& chain) const {
@@ -165,7 +171,7 @@ class Chains {
   std::map<std::pair<uint32_t, uint32_t>, Launch> launches_;  // by type and site
   std::map<const Launch*, GpuCost> open_;
   double longest_ = 0;
-  std::map<std::string, Tally> chains_;  // by function
+  std::map<model::Frame, Tally> chains_;  // by the line of their costliest kernel
   Tally casts_, layouts_;
 };
 

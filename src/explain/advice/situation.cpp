@@ -4,14 +4,16 @@
 #include <ranges>
 
 #include "explain/symptoms/libraries.h"
+#include "model/names.h"
 
 namespace cuwhy::explain::advice {
 namespace {
 
-// A framework takes tens of microseconds from one launch to the next. In a longer gap the host did something else.
-constexpr double kLongGap = 200e3;
-// The GPU's own pause between two operations, where the trace has too few to tell. An H200's is about this.
-constexpr double kUsualPause = 1000, kFewestPauses = 20;
+// With tracing on, a framework takes tens of microseconds from one launch to the next, and plain C++ under ten. In a
+// longer gap the host did something else.
+constexpr double kLongGap = 30e3, kLongGapInAFramework = 200e3;
+// The GPU's own pause between two operations that are both queued: the fluid solver's on an H200, without tracing.
+constexpr double kPause = 700;
 
 std::optional<model::StepSummary> timed_step(const model::Side& side, const FoundSteps& found) {
   if (!found) return {};
@@ -38,11 +40,20 @@ std::optional<double> untraced_time(const model::Side& side) {
   return side.profile || trace->trace_closed || trace->stopped ? std::optional<double>(trace->span) : std::nullopt;
 }
 
-Gaps gaps_in(const model::Run& run, const Portion& portion) {
+bool launches_through_a_framework(const SideView& view) {
+  const auto is_python = [](const model::Frame& frame) { return frame.file.ends_with(".py"); };
+  return !view.detail->operators.empty() || std::ranges::any_of(view.detail->frames, is_python) ||
+         std::ranges::any_of(view.kernels,
+                             [](const auto& kernel) { return model::is_framework(kernel.second.library); }) ||
+         (view.side.profile && view.detail->frames.empty());
+}
+
+Gaps gaps_in(const SideView& view, const Portion& portion) {
+  const model::Run& run = *view.detail;
+  const double long_gap = launches_through_a_framework(view) ? kLongGapInAFramework : kLongGap;
   Gaps gaps;
   model::Events<model::Call>::Reader calls(run.calls);
   model::Windows::Cursor inside(portion.on_gpu);
-  double operations = 0, pauses = 0, paused = 0;
   model::Ns busy_until = INT64_MIN;
   for (const model::Op& op : run.ops) {
     const model::Ns from = std::exchange(busy_until, std::max(busy_until, op.end));
@@ -52,19 +63,16 @@ Gaps gaps_in(const model::Run& run, const Portion& portion) {
     const bool is_kernel = type.kind == model::OpKind::kernel;
     const double gap = inside.overlap(from, op.start);
     const double for_host = inside.overlap(from, std::min(call.end, op.start));
-    ++operations;
+    gaps.unavoidable += std::min(gap, kPause);
     if (!type.in_graph) ++(is_kernel ? gaps.kernels : gaps.copies);
     if (for_host == 0) {
-      ++pauses;
-      paused += gap;
-    } else if (gap >= kLongGap) {
+      gaps.while_queued += gap;
+    } else if (gap >= long_gap) {
       gaps.long_waits += for_host;
     } else if (!type.in_graph) {
       (is_kernel ? gaps.before_kernels : gaps.before_copies)[call.site] += gap;
     }
   }
-  gaps.between = paused + (operations - pauses) *
-                              (pauses >= kFewestPauses ? std::min(paused / pauses, 2 * kUsualPause) : kUsualPause);
   return gaps;
 }
 
@@ -89,7 +97,7 @@ Situation::Situation(const model::Recording& evidence)
       has_timeline(!view.side.profile || view.side.profile->depth >= model::Depth::gpu_timeline),
       time(view.span + (view.side.profile && !step ? view.side.profile->not_shown : 0)),
       idle(has_timeline ? std::max(time - view.gpu.shared, 0.0) : 0),
-      gaps(view.detail != nullptr ? gaps_in(*view.detail, portion_of(*view.detail)) : Gaps()) {}
+      gaps(view.detail != nullptr ? gaps_in(view, portion_of(*view.detail)) : Gaps()) {}
 
 model::Amount Situation::each_step(model::Quantity quantity, double total) const {
   return {quantity.unit, total / steps, std::nullopt,

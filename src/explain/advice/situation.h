@@ -20,7 +20,8 @@ double sum_of(const BySite& sites);
 struct Gaps {
   BySite before_kernels, before_copies;  // short gaps in which the host had yet to issue the operation
   double long_waits = 0;                 // likewise, of the long ones
-  double between = 0;                    // what would be left if the host were always ahead
+  double while_queued = 0;               // the gaps before operations that it had issued
+  double unavoidable = 0;                // what would be left if it were always ahead
   double kernels = 0, copies = 0;        // that were launched one by one
 };
 
@@ -62,7 +63,11 @@ void advise_on_operators(const Situation& situation, Findings& findings);
 std::vector<model::KernelStanding> advise_on_kernels(const Situation& situation, const IndirectAccesses& indirect,
                                                      Findings& findings);
 
-// What pinning would take off the copies' own time on the GPU.
+// What pinning them, or gathering small ones, would take off the copies' own time on the GPU.
 double lost_to_paging(const CopyView& copies);
+double lost_to_pieces(const CopyView& copies);
+
+// Below this a copy costs its latency, whatever its size.
+constexpr double kSmallCopy = 16 << 10;
 
 }  // namespace cuwhy::explain::advice

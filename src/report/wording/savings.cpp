@@ -14,11 +14,12 @@ std::string_view pattern_of(model::SavingFact topic) {
     case allocates: return "memory is allocated and freed in {0#call}";
     case pageable: return "copies use pageable host memory: {0}";
     case slow_call: return "the GPU waits for {0}";
+    case rebuilds_graphs: return "a graph is built {0#time}";
     case compiles: return "the GPU waits while code is {0?loaded|compiled}";
     case host_code: return "the GPU waits for host code[ in {0}]";
     case starved_loader: return "the GPU waits for the data loader";
     case launch_bound: return "the host cannot keep up with {0#launch}";
-    case small_copies: return "the host cannot keep up with {0#small copy}";
+    case small_copies: return "data moves in {0#small copy}";
     case blocking_launches: return "CUDA_LAUNCH_BLOCKING makes each launch wait for its kernel";
     case copies_alone: return "no kernel runs while {0} is copied";
     case page_faults: return "kernels wait for managed memory to migrate";
@@ -37,6 +38,7 @@ std::string_view pattern_of(model::SavingFact topic) {
     case remote_memory: return "{k} reaches its data over the bus";
     case low_occupancy: return "{k} has too few warps resident to hide its waits";
     case serial_loads: return "{k} waits for each load before it starts the next";
+    case small_blocks: return "{k} has blocks of {0#thread}, less than a warp";
     case uneven_grid: return "{k} has {0#block} for {1} multiprocessors";
     case scattered_data: return "{k} follows indices to scattered addresses";
     // Facts
@@ -55,6 +57,7 @@ std::string_view pattern_of(model::SavingFact topic) {
     case one_layout:
       return "make the tensors in the layout that their consumer wants, or fuse the copies with torch.compile";
     case fuse_kernels: return "fuse them into one kernel";
+    case larger_blocks: return "launch it in blocks of 128 or 256 threads";
     // Why a kernel takes as long as it does
     case at_limit: return "it is bound by {0}";
     case stalls: return "warps stall {0}";
