@@ -39,7 +39,7 @@ std::vector<model::PlaceCost> place_costs(const Situation& at) {
     Row& row = rows[{place.frame, place.operation, place.direction,
                      place.operation.empty() ? use.kind : model::OpKind::kernel, has_line ? nullptr : use.kernel}];
     row.cost.launches += use.cost.count / at.steps;
-    row.cost.time += use.cost.shared / at.steps;
+    row.cost.time += at.fit * use.cost.shared / at.steps;
     if (!place.layer.empty()) row.layers.insert(place.layer);
     if (use.cost.shared < row.most) continue;
     row.most = use.cost.shared;
@@ -70,7 +70,7 @@ model::AdviceReport estimate(const Situation& at, const IndirectAccesses& indire
   bool hidden = false;
   for (size_t index = 0; index < findings.size(); ++index) {
     model::Finding& finding = findings[index];
-    const double part = at.time > 0 ? std::min(finding.time / at.time, 1.0) : 0;
+    const double part = at.time > 0 ? std::min(at.fit * finding.time / at.time, 1.0) : 0;
     finding.saving = {index < of_host ? part : part * on_gpu};
     hidden = hidden || (part >= kLeastSaving && finding.saving->estimate < part / 2);
   }

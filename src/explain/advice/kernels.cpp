@@ -26,7 +26,7 @@ std::optional<model::Rate> rate_of_work(double amount, double time, double peak)
 
 model::KernelStanding standing_of(const Situation& at, const KernelView& kernel, const Demand& demand) {
   model::KernelStanding standing{
-      .name = kernel.name, .launches = kernel.cost.count / at.steps, .time = kernel.cost.time / at.steps};
+      .name = kernel.name, .launches = kernel.cost.count / at.steps, .time = at.fit * kernel.cost.time / at.steps};
   if (const std::vector<model::Location> places = at.locate(at.sites_of(kernel)); !places.empty())
     standing.location = places[0];
   const double bytes = demand.readings.dram_bytes;

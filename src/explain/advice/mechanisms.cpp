@@ -172,15 +172,18 @@ class Remedies {
     return Remedy{std::move(*symptom), time, culprit};
   }
 
+  // They leave lanes empty, or end as soon as the multiprocessor can start another: on an H100, after 80 ns.
   std::optional<Remedy> small_blocks() const {
+    constexpr double kSmallBlock = 64, kGoodBlock = 256, kTimeToStartOne = 100;
     const double threads = model::volume(kernel_.shape().block);
-    if (threads == 0 || threads >= kWarp || !(model::volume(kernel_.shape().grid) > kWarp * card_.multiprocessors))
-      return {};
+    const double each = model::volume(kernel_.shape().grid) / card_.multiprocessors;
+    const bool by_starts = threads <= kSmallBlock && demand_.time < each * kTimeToStartOne;
+    if (threads == 0 || !(each > kWarp) || (threads >= kWarp && !by_starts)) return {};
     const double memory = std::fmax(demand_.time_in(model::Limit::memory, card_), 0);
     return Remedy{{.cause = model::Cause::launch_shape,
                    .headline = state(SavingFact::small_blocks, model::kCount(threads)),
                    .advice = state(SavingFact::larger_blocks)},
-                  std::max(demand_.time * threads / kWarp, floor_of(memory))};
+                  std::max(demand_.time * threads / (by_starts ? kGoodBlock : kWarp), floor_of(memory))};
   }
 
   // Far from every limit, with warps that mostly wait for global memory.

@@ -20,6 +20,7 @@ using model::SavingFact;
 struct Calls {
   HostCost cost;
   BySite sites;
+  double overlappable = 0;  // of the idle time after them, as much as they were blocked for
 
   double idle() const { return cost.exposed + cost.drained; }
   void add(const HostTime& host, const Account& account, double HostCost::* needed = &HostCost::calls) {
@@ -28,6 +29,7 @@ struct Calls {
     for (const auto& [site, own] : found->second) {
       if (own.*needed == 0) continue;
       cost += own;
+      overlappable += std::min(own.drained, own.time);
       sites[site] += own.exposed + own.drained + 1;
     }
   }
@@ -128,18 +130,19 @@ class IdleTime {
     }
     const double idle = take(std::min(host_[{Doing::code}].exposed, at_.gaps.long_waits - in_slow_calls));
     if (idle == 0) return;
+    in_host_code_ = idle;
     const HostCodeChange code = starving_host_code(at_.view);
     const std::string function =
         !code.frames.empty() && code.frames[0]->function != "<module>" ? code.frames[0]->function : "";
     model::Finding& finding = add(Cause::cpu,
-                                  loads_data(code) ? state(SavingFact::starved_loader)
-                                                   : state(SavingFact::host_code, model::kernel_named(function)),
+                                  code.loads_data ? state(SavingFact::starved_loader)
+                                                  : state(SavingFact::host_code, model::kernel_named(function)),
                                   idle, {});
     finding.locations = at_.view.paths.locate({.own = code.frames}, at_.side);
     if (code.frames.empty() && code.inside.empty()) finding.evidence = model::Evidence::suspected;
     if (!code.inside.empty()) finding.facts.push_back(state(model::Detail::mostly_inside, code.blocked, code.inside));
     finding.advice =
-        loads_data(code) ? state(model::Advice::more_workers) : state(model::Advice::overlap_host_code, code.blocked);
+        code.loads_data ? state(model::Advice::more_workers) : state(model::Advice::overlap_host_code, code.blocked);
     if (host_[{Doing::wait}].drained < idle / 2) behind_ += idle;
   }
 
@@ -186,12 +189,18 @@ class IdleTime {
       calls.add(host_, {Doing::copy, kind}, &HostCost::waits);
       waits = std::max(waits, host_[{Doing::copy, kind}].waits);  // a copy and the wait that follows it are one stop
     }
-    if (waits == 0) return;
+    // Any program waits for its results.
+    constexpr double kFewestWithoutSteps = 5;
+    if (waits < (at_.step ? 1 : kFewestWithoutSteps)) return;
     constexpr double kPiecesForAKernel = 4;
     if (at_.gaps.copies > kPiecesForAKernel * at_.gaps.kernels && waits > at_.gaps.copies / 2)
       return add_pieces(calls.sites);
-    model::Finding& finding = add(Cause::sync, state(SavingFact::waits, at_.each_step(kCount, waits)),
-                                  take(calls.cost.time + waits * kLaunchLatency), calls.sites);
+    const double most = calls.cost.time + waits * kLaunchLatency;
+    const double own = take(most);
+    // Host code that follows a wait would then run beside the GPU's work.
+    const double idle = std::min(own + std::min(in_host_code_, calls.overlappable), most);
+    model::Finding& finding =
+        add(Cause::sync, state(SavingFact::waits, at_.each_step(kCount, waits)), idle, calls.sites);
     if (const GpuCost read = at_.view.copy(OpKind::to_host).cost; read.bytes <= kSmallCopy * read.count)
       finding.time += read.shared;
   }
@@ -207,8 +216,11 @@ class IdleTime {
   void add_launches() {
     const Gaps& gaps = at_.gaps;
     const bool by_copies = sum_of(gaps.before_copies) > sum_of(gaps.before_kernels);
-    const double idle = take(sum_of(gaps.before_kernels) + sum_of(gaps.before_copies));
-    behind_ += idle;
+    const double behind = take(sum_of(gaps.before_kernels) + sum_of(gaps.before_copies));
+    behind_ += behind;
+    // One graph, or one copy, also does without the pauses between the operations that it replaces.
+    const double idle =
+        behind > 0 ? std::min(behind + gaps.unavoidable * behind / (behind + at_.view.gpu.shared), at_.idle) : 0;
     if (by_copies) {
       add(Cause::transfer_count, state(SavingFact::small_copies, at_.each_step(kCount, gaps.copies)), idle,
           gaps.before_copies);
@@ -224,7 +236,7 @@ class IdleTime {
   const Situation& at_;
   const HostTime& host_;
   Findings& findings_;
-  double left_ = 0, behind_ = 0;
+  double left_ = 0, behind_ = 0, in_host_code_ = 0;
 };
 
 }  // namespace

@@ -122,7 +122,7 @@ class Chains {
     const auto kernel = at_.view.kernels.find(launch.kernel);
     launch.fusable = kernel != at_.view.kernels.end() && model::is_framework(kernel->second.library) &&
                      (is_one_of(job_of(launch.kernel), {"elementwise", "reduce", "softmax"}) ||
-                      launch.kernel.starts_with("cupy_")) &&
+                      starts_with_any(launch.kernel, {"cupy_", "wrapped_"})) &&
                      !launch.kernel.starts_with("triton_");
     return launch;
   }
@@ -160,6 +160,10 @@ class Chains {
     const auto in_optimizer = [&](uint32_t frame) { return contains(run_.frames[frame].file, "torch/optim/"); };
     if (stack != model::kNone && std::ranges::any_of(run_.stacks[stack], in_optimizer))
       return state(model::Advice::fused_optimizer, true);
+    const auto is_softmax = [](const auto& kernel) { return job_of(kernel.first) == "softmax"; };
+    if (std::ranges::any_of(chain.kernels, is_softmax) && at_.uses_pytorch() &&
+        contains_any(at_.view.paths.of_site(chain.costliest_site()).innermost_function(), {"attention", "Attention"}))
+      return state(SavingFact::fuse_attention);
     constexpr std::array<std::string_view, 3> kFrameworks{"PyTorch", "XLA", "CuPy"};
     const auto* framework = std::ranges::find(kFrameworks, at_.view.kernels.at(chain.kernels.begin()->first).library);
     return framework != kFrameworks.end() ? state(model::Advice::fuse_in_framework, framework - kFrameworks.begin())

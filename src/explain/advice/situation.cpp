@@ -97,6 +97,7 @@ Situation::Situation(const model::Recording& evidence)
       has_timeline(!view.side.profile || view.side.profile->depth >= model::Depth::gpu_timeline),
       time(view.span + (view.side.profile && !step ? view.side.profile->not_shown : 0)),
       idle(has_timeline ? std::max(time - view.gpu.shared, 0.0) : 0),
+      fit(view.gpu.shared > time ? time / view.gpu.shared : 1),
       gaps(view.detail != nullptr ? gaps_in(view, portion_of(*view.detail)) : Gaps()) {}
 
 model::Amount Situation::each_step(model::Quantity quantity, double total) const {

@@ -43,6 +43,7 @@ struct Situation {
   bool has_timeline;
   double time;  // without tracing
   double idle;  // likewise
+  double fit;   // that takes times on the GPU within `time`, where tracing has slowed the kernels beyond it
   Gaps gaps;
 
   model::Amount each_step(model::Quantity quantity, double total) const;

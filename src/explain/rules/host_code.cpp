@@ -54,7 +54,7 @@ void claim_fallback(const Comparison& comparison, const Ledger& ledger, Claims& 
 
 model::Statement host_code_advice(const Comparison& comparison, const std::string& function) {
   const HostCodeChange& code = comparison.host_code;
-  if (loads_data(code)) return state(model::Advice::more_workers);
+  if (code.loads_data) return state(model::Advice::more_workers);
   if (function.empty() && comparison.of_profiles() && comparison.before.side.profile->tool == "PyTorch")
     return state(model::Advice::profile_with_stack);
   return !code.clear ? state(model::Advice::cpu_profiler) : state(model::Advice::overlap_host_code, code.blocked);

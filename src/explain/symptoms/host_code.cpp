@@ -53,12 +53,19 @@ std::string outermost_foreign_function(const model::Run& run, uint32_t stack) {
   return name;
 }
 
+bool in_data_loader(const model::Run& run, uint32_t stack) {
+  return stack != model::kNone && std::ranges::any_of(run.stacks[stack], [&](uint32_t index) {
+           return contains(run.frames[index].function, "DataLoader") ||
+                  contains(run.frames[index].file, "torch/utils/data/");
+         });
+}
+
 // Fills in the place, among the samples that pass through `function` (any, if it is null), that most often came up.
 void find_place(const SideView& side, const std::string* function, HostCodeChange& change) {
   std::map<std::vector<const model::Frame*>, double> places;
   std::map<std::string, double> insides;
   double total = 0;
-  double blocked = 0;
+  double blocked = 0, loading = 0;
   for (const auto& [stack, cost] : side.host.code_samples) {
     std::vector<const model::Frame*> frames = side.paths.of_stack(stack).own;
     const auto named = std::ranges::find_if(frames, [&](const model::Frame* frame) {
@@ -68,6 +75,7 @@ void find_place(const SideView& side, const std::string* function, HostCodeChang
     places[{named, frames.end()}] += cost.exposed;
     insides[outermost_foreign_function(*side.detail, stack)] += cost.exposed;
     total += cost.exposed;
+    if (in_data_loader(*side.detail, stack)) loading += cost.exposed;
     blocked += cost.exposed * cost.blocked / std::max(cost.time, 1.0);
   }
   if (total <= 0) return;
@@ -76,6 +84,23 @@ void find_place(const SideView& side, const std::string* function, HostCodeChang
   if (const auto inside = std::ranges::max_element(insides, {}, by_time); inside->second > total / 2)
     change.inside = inside->first;
   change.blocked = blocked > total / 2;
+  change.loads_data = loading > total / 2;
+}
+
+// The innermost function that has most of the largest gain, or null, and that gain.
+template <class Gain>
+std::pair<const std::string*, double> innermost_carrier(const std::map<std::string, FunctionCost>& costs, Gain gain) {
+  double most = 0;
+  for (const auto& [function, cost] : costs) most = std::max(most, gain(function, cost));
+  const std::string* innermost = nullptr;
+  double least_depth = HUGE_VAL;
+  for (const auto& [function, cost] : costs) {
+    if (most > 0 && gain(function, cost) >= kMostOfTheChange * most && cost.depth / cost.time < least_depth) {
+      least_depth = cost.depth / cost.time;
+      innermost = &function;
+    }
+  }
+  return {innermost, most};
 }
 
 double calls_from(const SideView& side, const std::string& function) {
@@ -105,16 +130,7 @@ HostCodeChange host_code_change(const SideView& before, const SideView& after) {
   const auto gain = [&](const std::string& function, const FunctionCost& cost) {
     return std::min(cost.time - others[function].time, cost.exposed - others[function].exposed);
   };
-  double most = 0;
-  for (const auto& [function, cost] : costs) most = std::max(most, gain(function, cost));
-  const std::string* innermost = nullptr;
-  double least_depth = HUGE_VAL;
-  for (const auto& [function, cost] : costs) {
-    if (most > 0 && gain(function, cost) >= kMostOfTheChange * most && cost.depth / cost.time < least_depth) {
-      least_depth = cost.depth / cost.time;
-      innermost = &function;
-    }
-  }
+  const auto [innermost, most] = innermost_carrier(costs, gain);
   find_place(more, innermost, change);
   if (innermost == nullptr) return change;
   const FunctionCost& cost = costs.at(*innermost);
@@ -129,13 +145,10 @@ HostCodeChange host_code_change(const SideView& before, const SideView& after) {
 
 HostCodeChange starving_host_code(const SideView& side) {
   HostCodeChange code;
-  if (side.detail != nullptr) find_place(side, nullptr, code);
+  const std::map<std::string, FunctionCost> costs = inclusive_costs(side);
+  const auto exposed = [](const std::string&, const FunctionCost& cost) { return cost.exposed; };
+  find_place(side, innermost_carrier(costs, exposed).first, code);
   return code;
-}
-
-bool loads_data(const HostCodeChange& code) {
-  const auto in_loader = [](const model::Frame* frame) { return contains(frame->function, "DataLoader"); };
-  return contains(code.inside, "DataLoader") || std::ranges::any_of(code.frames, in_loader);
 }
 
 }  // namespace cuwhy::explain

@@ -19,13 +19,12 @@ struct HostCodeChange {
   double time_before = 0, time_after = 0;   // in that function
   std::string inside;                       // the library or system function that it mostly spends them in
   bool blocked = false;                     // it mostly sleeps or waits, rather than computes
+  bool loads_data = false;                  // mostly inside PyTorch's DataLoader
 };
 
 HostCodeChange host_code_change(const SideView& before, const SideView& after);
 
 // Of one side: the place where the GPU most often waits for it.
 HostCodeChange starving_host_code(const SideView& side);
-
-bool loads_data(const HostCodeChange& code);
 
 }  // namespace cuwhy::explain

@@ -16,7 +16,7 @@ enum class SavingFact : uint8_t {
   idle, would_take, loads_in_turn, other_results, untested_independence,
   // What to do
   check_less_often, use_a_graph, compile_or_graph, unset_blocking, copy_beside, drop_casts, one_layout, fuse_kernels,
-  larger_blocks,
+  fuse_attention, larger_blocks,
   // Why a kernel takes as long as it does
   at_limit, stalls,
   // Notes

@@ -161,9 +161,10 @@ Screen advice_screen(const model::AdviceReport& report, const Terminal& terminal
   add_table(screen, place_table(report, extent.kernels));
   add_table(screen, standing_table(report, extent.kernels));
   for (const model::KernelStanding& kernel : report.kernels) {
-    if (terminal.everything && kernel.mechanism)
-      screen.paragraph("  ", fmt::format("{}: {}.", model::short_name(kernel.name), mechanism_phrase(kernel)),
-                       Ink::dim);
+    if (!terminal.everything || !kernel.mechanism) continue;
+    const std::string name = model::short_name(kernel.name), why = mechanism_phrase(kernel);
+    if (!why.starts_with(name))
+      screen.paragraph("  ", fmt::format("{}: {}.", name, why), Ink::dim);  // else a finding has it
   }
   add_notes(screen, report.notes, report.findings, extent);
   return screen;

@@ -21,8 +21,13 @@ std::string place_label(const model::PlaceCost& cost) {
   const std::string what =
       cost.kernel.empty() ? clause(state(model::Detail::copies, cost.kind)) : model::short_name(cost.kernel);
   if (!cost.location) return what;
-  const std::string place = place_phrase(*cost.location);
-  return cost.location->operation.empty() ? fmt::format("{}: {}", place, what) : place;
+  model::Location place = *cost.location;
+  if (place.operation.empty()) return fmt::format("{}: {}", place_phrase(place), what);
+  // The row must fit a line, and the operator matters most.
+  if (place.frame.line != 0) place.frame.function.clear();
+  place.layer.clear();
+  place.layers = 0;
+  return place_phrase(place);
 }
 
 std::string rate_phrase(const std::optional<model::Rate>& rate, std::string_view unit) {
@@ -35,7 +40,8 @@ std::string rate_phrase(const std::optional<model::Rate>& rate, std::string_view
 }  // namespace
 
 std::string advice_title(const model::AdviceReport& report) {
-  return report.findings.empty() ? "Found nothing to gain" : counted(report.findings.size(), "change") + " to make";
+  if (!report.findings.empty()) return counted(report.findings.size(), "change") + " to make";
+  return report.side.format.empty() ? "Found nothing to gain" : "Found nothing to gain in what the file shows";
 }
 
 std::string pace_phrase(const model::AdviceReport& report) {

@@ -38,7 +38,7 @@ std::string_view pattern_of(model::SavingFact topic) {
     case remote_memory: return "{k} reaches its data over the bus";
     case low_occupancy: return "{k} has too few warps resident to hide its waits";
     case serial_loads: return "{k} waits for each load before it starts the next";
-    case small_blocks: return "{k} has blocks of {0#thread}, less than a warp";
+    case small_blocks: return "{k} has blocks of only {0#thread}";
     case uneven_grid: return "{k} has {0#block} for {1} multiprocessors";
     case scattered_data: return "{k} follows indices to scattered addresses";
     // Facts
@@ -58,6 +58,7 @@ std::string_view pattern_of(model::SavingFact topic) {
       return "make the tensors in the layout that their consumer wants, or fuse the copies with torch.compile";
     case fuse_kernels: return "fuse them into one kernel";
     case larger_blocks: return "launch it in blocks of 128 or 256 threads";
+    case fuse_attention: return "use scaled_dot_product_attention, which does it all in one kernel";
     // Why a kernel takes as long as it does
     case at_limit: return "it is bound by {0}";
     case stalls: return "warps stall {0}";
