@@ -157,11 +157,14 @@ class ReplayJob {
   uint64_t gpu_bytes() const { return (uint64_t{512} << 20) + 2 * bytes_; }
 
   // For a job that is not timed. It may fail only for want of memory, or because the GPU admits one process at a time,
-  // so a failure is left for finish() to meet again.
+  // so any failure but a fault is left for finish() to meet again.
   void replay_beside_others() {
     const model::Experiment fresh = experiment();
     unless_refused([&] { run::replay(capsules_, steps_for(wanted_, false), experiment()); });
-    replayed_ = experiment().refusal.empty() && experiment().failures.empty();
+    const auto is_its_own = [](const model::FailedStep& failure) {
+      return contains_any(failure.reason, {"ILLEGAL", "MISALIGNED"});
+    };
+    replayed_ = experiment().refusal.empty() && std::ranges::all_of(experiment().failures, is_its_own);
     if (!replayed_) experiment() = fresh;
   }
 
@@ -170,7 +173,10 @@ class ReplayJob {
     unless_refused([&] {
       if (!replayed_) run::replay(capsules_, steps_for(wanted_, counters), experiment());
       if (explain::may_be_cold(experiment())) time_cold();
-      const bool may_differ = (experiment().other_launch() & (model::kCode | model::kShape)) != 0;
+      // On buffers of other sizes, fewer working threads would be no fault.
+      const bool may_differ =
+          (experiment().other_launch() & (model::kCode | model::kShape)) != 0 &&
+          (experiment().same_sizes || explain::output_holds(experiment(), experiment().other_launch()));
       if (counters && !wanted_.timed && may_differ && !explain::outputs_settle_the_work(experiment(), threads_))
         run::replay(capsules_, {{wire::kCountStep, {experiment().all(), 0}}}, experiment());
     });

@@ -106,9 +106,9 @@ void copy_pageable(bool remapped) {
   unsigned* host = stamp(map_pages(nullptr), 0);
   ready_stamped(0);
   if (careless) CHECK(cudaHostRegister(host, kBufferBytes, cudaHostRegisterDefault));
-  timed(remapped ? kSteps / 2 : kSteps, [&](int step) {
+  timed(kSteps, [&](int step) {
     upload_and_absorb(fast ? ready_stamped(step) : host, 0);
-    if (remapped) map_pages(host);
+    if (remapped && step % 40 == 39) map_pages(host);  // by then it has been pinned
     stamp(host, step + 1);
   });
 }

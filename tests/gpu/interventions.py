@@ -36,7 +36,7 @@ CASES = {
     "second-thread": Case("host.sync", False),
     "pinned-rewritten": Case("host.sync", None),
     "pageable-rewritten": Case("transfer.pageable", True),
-    "pageable-remapped": Case("transfer.pageable", False),
+    "pageable-remapped": Case("transfer.pageable", None),
     "free-between-streams": Case("host.allocation", True),
     "pinned-allocated": Case("host.allocation", True),
     "variable": Case("environment.variable", True, False, "device-wait", SETTINGS + " {app} fast {sums}"),

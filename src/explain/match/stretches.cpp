@@ -45,12 +45,6 @@ class StretchFinder {
 
   FoundStretches find() {
     for (const std::array<LaunchRange, 2>& segment : segments()) line_up(segment);
-    for (FoundStretch& stretch : found_.all) {
-      for (const size_t side : kSides) {
-        std::ranges::stable_sort(stretch.kernels[side], std::greater(),
-                                 [](const KernelView* kernel) { return kernel->cost.time; });
-      }
-    }
     return std::move(found_);
   }
 

@@ -11,7 +11,7 @@ namespace cuwhy::explain {
 
 struct FoundStretch {
   std::array<std::vector<std::string>, 2> symbols;
-  std::array<std::vector<const KernelView*>, 2> kernels;  // each once, costliest first
+  std::array<std::vector<const KernelView*>, 2> kernels;  // each once, in their order
   std::array<std::vector<uint32_t>, 2> sites;             // likewise
   std::set<size_t> groups;
   std::set<std::string> declared_types;  // of the tensors that its operators, and the next one, are given

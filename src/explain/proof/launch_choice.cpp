@@ -142,7 +142,9 @@ std::map<size_t, Request> requests_of_claims(const Analysis& analysis, bool prov
     const bool vague =
         open.finding.cause == model::Cause::instructions || open.finding.cause == model::Cause::other_data;
     const double least_share = vague ? kLeastShare : kLargeShare;
-    double covered = 0;
+    double covered = open.finding.evidence == model::Evidence::proven ? 1 : 0;  // but for what is still open
+    for (const auto& [group, time] : covered > 0 ? open.open_groups : decltype(open.open_groups)())
+      covered -= time / open.finding.time;
     for (const auto& [group, time] : open.open_groups) {
       if (covered >= kEnoughToProve &&
           (named || std::abs(time / open.finding.time * open.finding.share.value_or(0)) < least_share))

@@ -76,6 +76,8 @@ class StretchJudge {
     return found != outcome.outputs.end() ? &*found : nullptr;
   }
 
+  bool is_one_sided() const { return stretch_.symbols[kBefore].empty() || stretch_.symbols[kAfter].empty(); }
+
   static StretchWork excused(StretchState found, model::Statement excuse) {
     return {.state = found, .doubt = state(model::Doubt::output_differs_but, std::move(excuse))};
   }
@@ -98,9 +100,10 @@ class StretchJudge {
     using model::Doubt;
     const model::StretchOutcome& outcome = seen.outcome;
     const auto& [before, after] = outcome.reads_only_shared;
-    // One that reads less than the other, and only what that reads too, has left something out.
-    if (!(before && after) && !((before || after) && outcome.shares_input))
-      return excused(StretchState::spoiled, state(WorkFact::other_inputs));
+    // One that reads less than the other, and only what that reads too, has left something out. Later in the program
+    // the sides may be out of step instead, and then an array's old values look like such an input.
+    const bool left_out = (before || after) && outcome.shares_input && seen.occurrence == 0 && !is_one_sided();
+    if (!(before && after) && !left_out) return excused(StretchState::spoiled, state(WorkFact::other_inputs));
     if (!outcome.faithful) return {.doubt = state(WorkFact::unfaithful)};
     if (outcome.random) return excused(StretchState::unknown, state(WorkFact::draws_random_numbers));
     const Agreement agreement = agreement_of(output, types);
@@ -125,7 +128,7 @@ class StretchJudge {
   bool host_may_take_over(const model::Output& output, FloatTypes types) const {
     using enum model::PrintedComparison::Outcome;
     const auto printed = compare_printed(comparison_.recording).outcome;
-    if (stretch_.symbols[kBefore].empty() || stretch_.symbols[kAfter].empty()) return printed != differ;
+    if (is_one_sided()) return printed != differ;
     return printed == agree && (is_rescaled(output, types) || comparison_.host_code.clear);
   }
 
@@ -137,17 +140,24 @@ class StretchJudge {
                kNearlyAllOfIt * reading->rms;
   }
 
+  std::vector<std::string> costliest_first(size_t side) const {
+    std::vector<const KernelView*> kernels = stretch_.kernels[side];
+    std::ranges::stable_sort(kernels, std::greater(), [](const KernelView* kernel) { return kernel->cost.time; });
+    return names_of(kernels).names;
+  }
+
   model::Finding accusation(const model::Output& output, FloatTypes types) const {
     const size_t shown = stretch_.kernels[kAfter].empty() ? kBefore : kAfter;
     model::Finding finding{.cause = model::Cause::output_differs,
                            .evidence = model::Evidence::proven,
                            .headline = state(model::Headline::other_results),
                            .facts = describe_error(output, types),
-                           .kernels = names_of(stretch_.kernels[shown]).names};
+                           .kernels = costliest_first(shown)};
     const model::Difference& difference = output.difference;
     const model::Reading* reading = reading_among(difference, types);
     const size_t idle = difference.left[kBefore] > difference.left[kAfter] ? kBefore : kAfter;
     // Some words of any output hold what they held before, by chance.
+    // And an update in place that adds nothing leaves all of them.
     constexpr double kBeyondChance = 0.01;
     const double far_part = reading != nullptr ? 1.0 * reading->far / std::max<uint64_t>(reading->elements, 1)
                                                : 1.0 * difference.differing / std::max<uint64_t>(difference.written, 1);
@@ -155,11 +165,11 @@ class StretchJudge {
     if (stretch_.kernels[1 - shown].empty()) {
       finding.headline = state(WorkFact::dropped_stretch, shown);
     } else if (difference.left[idle] > 4 * difference.left[1 - idle] && left_part >= far_part / 2 &&
-               (left_part > kBeyondChance || far_part < kBeyondChance)) {
+               left_part < 1 - kBeyondChance && (left_part > kBeyondChance || far_part < kBeyondChance)) {
       finding.cause = model::Cause::unwritten_output;
       finding.headline = state(model::Headline::unwritten_output, model::kPercent(100 * left_part));
       finding.broken = broken_on(idle);
-      finding.kernels = names_of(stretch_.kernels[idle]).names;
+      finding.kernels = costliest_first(idle);
     } else if (reading != nullptr && reading->invalid[kBefore] != reading->invalid[kAfter]) {
       const size_t side = reading->invalid[kBefore] > reading->invalid[kAfter] ? kBefore : kAfter;
       finding.headline = state(model::Headline::invalid_results, model::kCount(reading->invalid[side]));

@@ -52,7 +52,10 @@ class StretchRequest {
   size_t pattern_size() const { return std::min(context_ + length_ + 1, launches_.size()); }
 
   void offer(const RecentLaunches& recent, const std::string& symbol, const LaunchCall& call) {
-    if (skip_ > 0 && ends_with(recent, pattern_size())) --skip_;
+    // The launch that completes one occurrence may begin the next, unless the stretch is empty and it is the same.
+    const bool passed_over = skip_ > 0 && ends_with(recent, pattern_size());
+    skip_ -= passed_over ? 1 : 0;
+    if (passed_over && length_ == 0) return;
     if (writer_ && (next_ == launches_.size() || launches_[next_].token != recent.back())) interrupt();
     if (!closed_ && !writer_ && skip_ == 0 && ends_with(recent, context_ + 1)) begin();
     if (!writer_) return;

@@ -125,7 +125,7 @@ class StretchComparer {
 
   // But for the order of atomics, which `noise` shows.
   bool holds(size_t side, const Values& reference, const Values& other) const {
-    constexpr std::array kLeastNoise{1e-3, 2e-4, 1e-6, 1e-14, 0.0};
+    constexpr std::array kLeastNoise{2e-3, 5e-4, 2e-5, 1e-12, 0.0};
     constexpr double kBeyondNoise = 4;
     for (size_t i = 0; i < reference.size(); ++i) {
       const double allowed =

@@ -18,6 +18,12 @@ std::map<uint32_t, Span> read_arrays(const wire::Capsule& reader) {
   return arrays;
 }
 
+uint64_t changed_bytes(const Series& series, const wire::Capsule& launch) {
+  uint64_t bytes = 0;
+  for (const auto& [offset, array] : arrays_of(launch)) bytes += series.changed_in(launch, array).size;
+  return bytes;
+}
+
 // Finds out whether a launch reads some words, by giving it other values there.
 class ReadTest {
  public:
@@ -36,8 +42,6 @@ class ReadTest {
     playback_.run();
     noise_ = error();
   }
-
-  bool can_tell() const { return !results_.empty(); }
 
   bool reads(Span span, std::string_view other) {
     constexpr double kBeyondNoise = 8;
@@ -125,18 +129,20 @@ PairedOutput OutputPairer::output_at(const std::array<Span, 2>& spans, const Rea
 
 // Returns whether anything is left to compare. A pool reuses the memory of temporaries, so a launch may be given such
 // an address only to overwrite it, or for a shorter array.
-bool OutputPairer::drop_unread(PairedOutput& output, const wire::Capsule& reader) const {
-  const auto agrees = [&] {
-    return is_plainly_rounding(difference_in(output.values[0], output.values[1], output.counted, {output.types[0]}),
-                               output.types[0]);
-  };
-  if (is_copy(reader) || agrees()) return true;
-  ReadTest test(space_, *sides_[0], reader);
-  output.certain = test.can_tell();
+bool OutputPairer::drop_unread(PairedOutput& output, const Readers& readers) const {
+  if (is_copy(*readers[0]) ||
+      is_plainly_rounding(difference_in(output.values[0], output.values[1], output.counted, {output.types[0]}),
+                          output.types[0]))
+    return true;
+  // A launch that writes what is there already shows nothing.
+  const std::array changes{changed_bytes(*sides_[0], *readers[0]), changed_bytes(*sides_[1], *readers[1])};
+  const size_t side = changes[1] > 2 * changes[0] ? 1 : 0;
+  output.certain = changes[side] > 0;
   if (!output.certain) return true;
+  ReadTest test(space_, *sides_[side], *readers[side]);
   const auto is_read = [&](const Mask& words) {
     if (!any_in(words)) return false;
-    if (test.reads(output.spans[0], overlaid(output.values[0], output.values[1], words))) return true;
+    if (test.reads(output.spans[side], overlaid(output.values[side], output.values[1 - side], words))) return true;
     output.counted = combined(std::move(output.counted), words, std::greater());
     return false;
   };
@@ -183,7 +189,7 @@ void OutputPairer::pair_arguments(const Readers& readers) {
     if (spans[0].size == 0 || std::ranges::any_of(outputs, is_known)) continue;
     for (const size_t side : {0, 1}) settle(side, spans[side]);
     PairedOutput output = output_at(spans, readers);
-    if (!any_in(output.counted) || !drop_unread(output, *readers[0])) continue;
+    if (!any_in(output.counted) || !drop_unread(output, readers)) continue;
     for (const size_t side : {0, 1}) {
       if (extents[side] == 0) untouched[side].push_back({spans[side], readers[side]});
     }
@@ -264,15 +270,18 @@ void OutputPairer::pair_the_rest(const SharedInputs& inputs) {
     }
     return addresses;
   };
-  for (const uint64_t ours : results_of(0, true)) {
-    for (const uint64_t theirs : results_of(1, true)) {
-      const std::array spans = spans_of({ours, theirs});
-      constexpr uint64_t kGlance = 1 << 16;
-      const std::string first = sides_[0]->on_exit({ours, std::min(kGlance, spans[0].size)});
-      if (open_at(0, ours) != nullptr && open_at(1, theirs) != nullptr &&
-          first.find_first_not_of('\0') != std::string::npos &&
-          alike_bytes(first, sides_[1]->on_exit({theirs, first.size()})) == first.size())
-        add_unread(spans, !open_at(0, ours)->consumed && !open_at(1, theirs)->consumed);
+  const auto pair_if_alike = [&](uint64_t ours, uint64_t theirs) {
+    constexpr uint64_t kGlance = 1 << 16;
+    const std::array spans = spans_of({ours, theirs});
+    const std::string first = sides_[0]->on_exit({ours, std::min(kGlance, spans[0].size)});
+    if (open_at(0, ours) != nullptr && open_at(1, theirs) != nullptr &&
+        first.find_first_not_of('\0') != std::string::npos &&
+        alike_bytes(first, sides_[1]->on_exit({theirs, first.size()})) == first.size())
+      add_unread(spans, !open_at(0, ours)->consumed && !open_at(1, theirs)->consumed);
+  };
+  for (const bool consumed_too : {false, true}) {
+    for (const uint64_t ours : results_of(0, consumed_too)) {
+      for (const uint64_t theirs : results_of(1, consumed_too)) pair_if_alike(ours, theirs);
     }
   }
   if (const std::array left{results_of(0, false), results_of(1, false)}; left[0].size() == 1 && left[1].size() == 1) {
@@ -281,8 +290,15 @@ void OutputPairer::pair_the_rest(const SharedInputs& inputs) {
         std::ranges::minmax({sides_[0]->written_from(addresses[0]), sides_[1]->written_from(addresses[1])});
     if (10 * shorter >= 9 * longer) add_unread(spans_of(addresses), outputs.empty());
   }
-  for (const size_t side : {0, 1})
-    uncompared[side] += results_of(side, false).size() + (sides_[side]->writes_variables ? 1 : 0);
+  // An array that only the second side fills, such as a library's workspace, changes no result unless it held an input.
+  const auto held_an_input = [&](uint64_t address) {
+    return std::ranges::any_of(inputs.matches(), [&](const SharedInputs::Match& match) {
+      return match.varied && Span{match.addresses[1], match.size}.holds(address);
+    });
+  };
+  uncompared[0] += results_of(0, false).size();
+  uncompared[1] += std::ranges::count_if(results_of(1, false), held_an_input);
+  for (const size_t side : {0, 1}) uncompared[side] += sides_[side]->writes_variables ? 1 : 0;
 }
 
 }  // namespace cuwhy::replay

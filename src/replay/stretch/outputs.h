@@ -36,7 +36,7 @@ class OutputPairer {
   void pair_arguments(const Readers& readers);
   void follow_one_side(size_t side, const wire::Capsule& reader);
   PairedOutput output_at(const std::array<Span, 2>& spans, const Readers& readers) const;
-  bool drop_unread(PairedOutput& output, const wire::Capsule& reader) const;
+  bool drop_unread(PairedOutput& output, const Readers& readers) const;
   double error_after(const Readers& readers) const;
   void settle(size_t side, Span span);
   void add_unread(const std::array<Span, 2>& spans, bool certain);
