@@ -13,6 +13,9 @@ inputs:
   threshold:
     description: The smallest change that counts, in percent.
     default: ""
+  fail-on:
+    description: The verdicts that fail, separated by commas, and unchecked for work that could not be checked.
+    default: ""
   static:
     description: If true, check the machine code only. That needs no GPU.
     default: "false"
@@ -50,6 +53,7 @@ runs:
         INPUT_BUILD: ${{ inputs.build }}
         INPUT_RUN: ${{ inputs.run }}
         INPUT_THRESHOLD: ${{ inputs.threshold }}
+        INPUT_FAIL_ON: ${{ inputs.fail-on }}
         INPUT_STATIC: ${{ inputs.static }}
         INPUT_OPTIONS: ${{ inputs.options }}
     - if: ${{ !cancelled() && inputs.comment == 'true' && github.event.pull_request.number && steps.check.outputs.reports }}

@@ -1,5 +1,6 @@
 # cuwhy finds its parts relative to itself, so the installed tree can be moved.
-set(private lib/cuwhy)
+# They are not below lib, which `pip install --target` leaves out.
+set(private libexec/cuwhy)
 install(TARGETS cuwhy_cli RUNTIME DESTINATION bin)
 # One path serves the build tree too. CMake would pad a separate one with empty entries, which mean the current folder.
 set_target_properties(cuwhy_cli PROPERTIES

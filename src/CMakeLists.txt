@@ -28,6 +28,10 @@ set_target_properties(cuwhy_cli PROPERTIES OUTPUT_NAME cuwhy RUNTIME_OUTPUT_DIRE
 target_compile_definitions(cuwhy_cli PRIVATE CUWHY_VERSION="${PROJECT_VERSION}")
 target_link_options(cuwhy_cli PRIVATE -static-libstdc++ -static-libgcc)
 
+# The package looks for bin/cuwhy above itself, so PYTHONPATH=build/python serves a build.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/python)
+file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/python/cuwhy ${PROJECT_BINARY_DIR}/python/cuwhy SYMBOLIC)
+
 if(NOT CUWHY_HAS_CUDA)
   target_compile_definitions(cuwhy_sass PRIVATE CUWHY_WITHOUT_CUDA)
   return()

@@ -44,8 +44,8 @@ Action define_bisect(CLI::App& options, const Trailing& /*trailing*/) {
     workflows::bisect(request->job, progress, [&](const model::BisectReport& report) {
       progress = progress_line(true);  // clears the line
       request->output.write(report);
-      status = request->judging.exit_status(report.culprit() != nullptr ? report.report.verdict
-                                                                        : model::Verdict::inconclusive);
+      status = request->judging.exit_status(
+          report.culprit() != nullptr ? report.report.verdict : model::Verdict::inconclusive, report.report.work);
     });
     return status;
   };

@@ -31,7 +31,7 @@ Action define_capture(CLI::App& options, const Trailing& trailing) {
   add_size_option(options, request->launch.most_bytes);
   add_start_options(options, request->run);
   add_budget_option(options, request->run);
-  request->output.add_options(options);
+  request->output.add_options(options, false);
   options.footer(
       "The capsule holds the program's data, and only its owner may read it.\nExample: cuwhy capture --kernel blur -o "
       "blur.capsule -- ./app");

@@ -101,7 +101,9 @@ int run_check(CheckRequest& request, const CLI::App& options) {
   workflows::GateJob job = gate_job(request, options);
   job.comparing.exhibits = request.output.wants_exhibits();
   request.judging.default_failing(job.config.fail_on);
-  job.exit_status = [&](model::Verdict verdict) { return request.judging.exit_status(verdict); };
+  job.exit_status = [&](model::Verdict verdict, model::Work work) {
+    return request.judging.exit_status(verdict, work);
+  };
   if (request.junit == "-") fail("--junit cannot go to standard output. Name a file");
   Used used{{job.policy_file, request.before, request.after, job.comparing.options.run.input.name()},
             {job.config.build}};

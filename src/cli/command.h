@@ -35,4 +35,7 @@ Action define_sweep(CLI::App& options, const Trailing& trailing);
 Action define_doctor(CLI::App& options, const Trailing& trailing);
 Action define_manual(CLI::App& options, const Trailing& trailing);
 
+constexpr const char* kCallablesOption = "--callables";
+int serve_callables(const std::vector<std::string>& words);
+
 }  // namespace cuwhy::cli

@@ -119,7 +119,7 @@ Action define_diff(CLI::App& options, const Trailing& /*trailing*/) {
     request->output.check({.files = {request->before, request->after}});
     const model::Report report = compare_files(*request);
     request->output.write(report, request->focus.narrow());
-    return request->judging.exit_status(report.verdict);
+    return request->judging.exit_status(report.verdict, report.work);
   };
 }
 

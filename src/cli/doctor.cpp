@@ -9,7 +9,7 @@ namespace cuwhy::cli {
 
 Action define_doctor(CLI::App& options, const Trailing& /*trailing*/) {
   const auto output = std::make_shared<Output>();
-  output->add_options(options);
+  output->add_options(options, false);
   return [output] {
     output->check();
     output->write(investigate::examine_machine());

@@ -37,6 +37,7 @@ constexpr std::array kCommands{
 };
 
 int dispatch(const std::vector<std::string>& given) {
+  if (!given.empty() && given[0] == kCallablesOption) return serve_callables({given.begin() + 1, given.end()});
   std::vector<std::string> words = given;
   CLI::App app("cuwhy tells why a CUDA program got slower, or suspiciously faster.", "cuwhy");
   app.set_version_flag("--version", "cuwhy " CUWHY_VERSION);

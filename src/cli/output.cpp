@@ -25,22 +25,25 @@ double parse_percent(const std::string& text) {
   return percent / 100;
 }
 
-std::vector<model::Verdict> parse_verdicts(const std::string& list) {
-  std::vector<model::Verdict> verdicts;
+model::FailOn parse_fail_on(const std::string& list) {
+  model::FailOn failing;
   for (const std::string_view name : split(list == "none" ? std::string_view() : list, ',')) {
-    const auto* known = std::ranges::find(model::kVerdictNames, trim(name));
-    if (known == model::kVerdictNames.end()) {
-      fail("--fail-on: {} is no verdict. Choose among {}, or write none", name, fmt::join(model::kVerdictNames, ", "));
+    if (!failing.add(trim(name))) {
+      fail("--fail-on: {} is no verdict. Choose among {} and unchecked, or write none", name,
+           fmt::join(model::kVerdictNames, ", "));
     }
-    verdicts.push_back(static_cast<model::Verdict>(known - model::kVerdictNames.begin()));
   }
-  return verdicts;
+  return failing;
 }
 
 }  // namespace
 
-void Output::add_options(CLI::App& options) {
-  options.add_option("--json", json_, "Write the report as JSON; - is standard output")->type_name("FILE");
+void Output::add_options(CLI::App& options, bool has_findings) {
+  CLI::Option* json =
+      options.add_option("--json", json_, "Write the report as JSON; - is standard output")->type_name("FILE");
+  if (has_findings)
+    options.add_flag("--brief", brief_, "With --json: only the verdict and the first findings, in under 4 kB")
+        ->needs(json);
   options.add_option("--markdown", markdown_, "Write the report as Markdown; - is standard output")->type_name("FILE");
   options.add_option("--html", html_, "Write the report as one page that works offline; - is standard output")
       ->type_name("FILE");
@@ -100,15 +103,15 @@ void Judging::add_options(CLI::App& options) {
       ->type_name("PERCENT");
   options
       .add_option_function<std::string>(
-          "--fail-on", [this](const std::string& list) { failing_ = parse_verdicts(list); },
-          "The verdicts that do not exit 0 (default slower,different-work,inconclusive)")
+          "--fail-on", [this](const std::string& list) { failing_ = parse_fail_on(list); },
+          "The verdicts that do not exit 0 (default slower,different-work,inconclusive); with unchecked, work that "
+          "could not be checked exits 4")
       ->type_name("LIST");
 }
 
-int Judging::exit_status(model::Verdict verdict) const {
+int Judging::exit_status(model::Verdict verdict, model::Work work) const {
   using enum model::Verdict;
-  const bool fails = failing_ ? std::ranges::count(*failing_, verdict) > 0 : verdict != same && verdict != faster;
-  return !fails ? 0 : verdict == different_work ? 3 : verdict == inconclusive ? 4 : 1;
+  return failing_.value_or(model::FailOn{{slower, different_work, inconclusive}}).exit_status(verdict, work);
 }
 
 }  // namespace cuwhy::cli

@@ -5,7 +5,9 @@
 #include <string>
 
 #include "cli/overwriting.h"
+#include "model/fail_on.h"
 #include "report/html/html.h"
+#include "report/json/brief.h"
 #include "report/perfetto/perfetto.h"
 #include "report/render.h"
 
@@ -14,12 +16,14 @@ namespace cuwhy::cli {
 // The options of every command that reports: where each format goes.
 class Output {
  public:
-  void add_options(CLI::App& options);
+  void add_options(CLI::App& options, bool has_findings = true);
   // For the commands whose result may have timelines.
   void add_trace_option(CLI::App& options);
 
   // Whether an output shows the evidence of model/exhibits.h.
   bool wants_exhibits() const { return !html_.empty() || !perfetto_.empty(); }
+
+  bool brief() const { return brief_; }
 
   // Fails before any work is spent if an output could not be written, or would destroy something.
   void check(Used used = {}) const;
@@ -28,7 +32,7 @@ class Output {
   template <class Result>
   void write(const Result& result, bool everything = false) const {
     if (to_standard_output().empty()) put("-", report::to_terminal(result, terminal(everything)));
-    if (!json_.empty()) put(json_, report::to_json(result));
+    if (!json_.empty()) put(json_, brief_ ? report::brief_json(report::to_json(result)) : report::to_json(result));
     if (!markdown_.empty()) put(markdown_, report::to_markdown(result));
     if (!html_.empty()) put(html_, report::to_html(result));
     if (!perfetto_.empty()) put(perfetto_, report::to_perfetto(result));
@@ -40,7 +44,7 @@ class Output {
   static void put(const std::string& path, const std::string& text);
 
   std::string json_, markdown_, html_, perfetto_;
-  bool everything_ = false;
+  bool everything_ = false, brief_ = false;
 };
 
 // The options of every command that gives a verdict.
@@ -49,15 +53,15 @@ class Judging {
   void add_options(CLI::App& options);
 
   std::optional<double> threshold() const { return threshold_; }
-  int exit_status(model::Verdict verdict) const;
+  int exit_status(model::Verdict verdict, model::Work work) const;
   // For where --fail-on was not given.
-  void default_failing(const std::optional<std::vector<model::Verdict>>& verdicts) {
-    if (!failing_) failing_ = verdicts;
+  void default_failing(const std::optional<model::FailOn>& failing) {
+    if (!failing_) failing_ = failing;
   }
 
  private:
   std::optional<double> threshold_;
-  std::optional<std::vector<model::Verdict>> failing_;
+  std::optional<model::FailOn> failing_;
 };
 
 }  // namespace cuwhy::cli

@@ -27,7 +27,7 @@ Action define_replay(CLI::App& options, const Trailing& /*trailing*/) {
       ->allow_extra_args(false);
   options.add_flag("--counters", request->replay.counters,
                    "Count instructions and sectors, read counters, and sample stalls");
-  request->output.add_options(options);
+  request->output.add_options(options, false);
   options.footer(
       "Changes are applied together, and timed beside the launch as captured.\nExample: cuwhy replay blur.capsule "
       "--code new/app --counters");

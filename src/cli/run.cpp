@@ -41,7 +41,7 @@ Action define_run(CLI::App& options, const Trailing& /*trailing*/) {
         [&](model::Recording& recording) {
           const model::Report report = investigate::explain_recording(recording, request->focus);
           request->output.write(report, request->focus.narrow());
-          status = request->judging.exit_status(report.verdict);
+          status = request->judging.exit_status(report.verdict, report.work);
         });
     return status;
   };

@@ -47,6 +47,7 @@ Action define_show(CLI::App& options, const Trailing& /*trailing*/) {
     refuse_run_option(request->runs);
     const InputFile& file = *argument.file;
     if (argument.kind == InputKind::capsule) {
+      if (request->output.brief()) fail("--brief is for reports with findings, and {} is a capsule", file.name());
       const wire::CapsuleFile opened(file.bytes(), file.name());
       investigate::require_code(opened.capsule(), file.name());
       request->output.write(investigate::describe_capsule(opened.capsule()));

@@ -7,6 +7,8 @@
 #include <cmath>
 
 #include "base/blind_spots.h"
+#include "model/callables.h"
+#include "model/topics/calls.h"
 
 namespace cuwhy::explain {
 namespace {
@@ -42,7 +44,7 @@ std::optional<model::Statement> why_no_verdict(const Comparison& comparison, mod
     if (died(recording.sides[side])) return state(Note::side_died, side);
     if (verdict != model::Verdict::slower && verdict != model::Verdict::faster &&
         comparison.side(side).left_the_gpu_idle())
-      return state(Note::no_gpu_work, side);
+      return recording.of_callables ? state(model::CallFact::no_gpu_work, side) : state(Note::no_gpu_work, side);
   }
   if (any_run_has(before, kSpanHoldsContext) != any_run_has(after, kSpanHoldsContext))
     return state(Note::span_holds_context);
@@ -55,7 +57,9 @@ void drop_unfounded(const Comparison& comparison, std::vector<Resolved>& finding
     return holds(comparison.before.side) || holds(comparison.after.side);
   };
   // Another profiler may hide nearly all. An abrupt end hides the last moments, in which the GPU then seems idle.
-  const bool taken = on_either_side([](const model::Side& side) { return any_run_has(side, kCuptiTaken); });
+  const bool taken = on_either_side([](const model::Side& side) {
+    return any_run_has(side, kCuptiTaken) || any_run_has(side, model::kCallsUntraced);
+  });
   const bool tail_matters =
       on_either_side(ends_early) && std::abs(comparison.after.span - comparison.before.span) < kBeyondLostTail;
   std::erase_if(findings, [&](const Resolved& resolved) {

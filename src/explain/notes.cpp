@@ -6,6 +6,7 @@
 #include "explain/measure/gpu_state.h"
 #include "explain/proof/swaps.h"
 #include "explain/symptoms/settings.h"
+#include "model/callables.h"
 #include "model/names.h"
 #include "stats/stopping.h"
 
@@ -117,7 +118,8 @@ Statements side_notes(const SideView& side, double negligible) {
   size_t incomplete = 0;
   for (const model::Run& run : side.side.runs) {
     problems.insert(run.problems.begin(), run.problems.end());
-    if (!run.has_problem(kCuptiTaken)) lost += run.lost_records;  // that says more than a number
+    // Those say more than a number.
+    if (!run.has_problem(kCuptiTaken) && !run.has_problem(model::kCallsUntraced)) lost += run.lost_records;
     incomplete += run.complete ? 0 : 1;
   }
   if (incomplete > 0) notes.push_back(state(Note::ended_abruptly, kCount(incomplete)));

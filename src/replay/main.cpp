@@ -9,6 +9,7 @@
 #include <fstream>
 
 #include "base/text.h"
+#include "replay/arrays.h"
 #include "replay/counter_plan.h"
 #include "replay/steps.h"
 #include "replay/stretch/compare.h"
@@ -83,6 +84,10 @@ int main(int count, char** arguments) try {
   if (count == 3 && std::string_view(arguments[1]) == cuwhy::wire::kHoldOption) {
     cuwhy::replay::hold_gpus(std::stoi(arguments[2]));
     return 1;
+  }
+  if (count == 2 && std::string_view(arguments[1]) == cuwhy::wire::kArraysOption) {
+    cuwhy::replay::compare_arrays();
+    return 0;
   }
   if (count == 3 && std::string_view(arguments[1]) == cuwhy::wire::kCountersOption) {
     cuwhy::replay::print_counters(arguments[2]);

@@ -25,7 +25,7 @@ bool is_there(const fs::path& path) {
 }
 
 // Installed, or in the build folder.
-fs::path own_libraries() { return own_prefix() / (is_there(own_prefix() / "lib/cuwhy") ? "lib/cuwhy" : "lib"); }
+fs::path own_libraries() { return own_prefix() / (is_there(own_prefix() / "libexec/cuwhy") ? "libexec/cuwhy" : "lib"); }
 
 // In reverse order, so that the highest version comes first.
 void add_matches(const std::string& pattern, std::vector<fs::path>& paths) {
@@ -68,6 +68,7 @@ std::vector<fs::path> toolkit_roots() {
   roots.emplace_back("/opt/cuda");
   // NVIDIA's Python packages: those that pip installed with cuwhy, and those of the interpreter that is first in PATH.
   add_matches(own_prefix() / "lib/python3*/*-packages/nvidia/cu*", roots);
+  add_matches(own_prefix() / "nvidia/cu*", roots);  // of `pip install --target`
   if (const fs::path python = find_in_path("python3"); !python.empty()) {
     add_matches(python.parent_path().parent_path() / "lib/python3*/*-packages/nvidia/cu*", roots);
   }

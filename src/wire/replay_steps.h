@@ -20,6 +20,11 @@
 // compares two captured stretches (wire/stretches.h). It prints a model::StretchOutcome as a line of JSON each time
 // that it knows more, since its last replays may fault.
 //
+//   cuwhy-replay --arrays
+//
+// compares arrays on its standard input, and needs no GPU. Each follows a line "ROLE TYPE BYTES". One with the role
+// "reference" is kept; for one with the role "other" it prints a model::Difference from that, as a line of JSON.
+//
 //   cuwhy-replay --counters CHIP
 //
 // prints the counters that CUPTI has for a chip such as GB202, as JSON. It needs no GPU.
@@ -32,6 +37,7 @@ namespace cuwhy::wire {
 constexpr const char* kHoldOption = "--hold";
 constexpr const char* kTrimOption = "--trim";
 constexpr const char* kStretchOption = "--stretch";
+constexpr const char* kArraysOption = "--arrays";
 constexpr const char* kCountersOption = "--counters";
 
 constexpr const char* kTryStep = "try";          // :SWAP runs it once, and compares the output with the program's

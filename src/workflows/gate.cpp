@@ -24,8 +24,11 @@ int gravity_of(const model::GateEntry& entry) {
 
 // Sets the statuses, and finds the entry that matters most.
 void conclude(const GateJob& job, model::GateReport& report) {
-  for (model::GateEntry& entry : report.entries)
-    entry.status = entry.skipped ? 0 : entry.report ? job.exit_status(entry.verdict) : kFailedEntryStatus;
+  for (model::GateEntry& entry : report.entries) {
+    // The static gate runs nothing, so it is not asked for the work.
+    const model::Work work = entry.report && report.timed ? entry.report->work : model::Work::same;
+    entry.status = entry.skipped ? 0 : entry.report ? job.exit_status(entry.verdict, work) : kFailedEntryStatus;
+  }
   const auto worst = std::ranges::max_element(report.entries, {}, gravity_of);
   if (!worst->report) fail("nothing could be compared with the base. In {}, {}", worst->name, worst->error);
   report.worst = worst - report.entries.begin();

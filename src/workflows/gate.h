@@ -17,7 +17,7 @@ struct GateJob {
   std::optional<std::array<fs::path, 2>> built;  // two files or folders to gate, in place of builds
   bool fresh = false;                            // build the base even if an earlier build is kept
   Comparing comparing;                           // for what the benchmarks' settings leave open
-  std::function<int(model::Verdict)> exit_status;
+  std::function<int(model::Verdict, model::Work)> exit_status;
 };
 
 // Compares a copy of the working tree with a checkout of the base, or `built`. Throws Error if nothing can be compared.

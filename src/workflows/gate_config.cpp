@@ -29,7 +29,7 @@ class ConfigReader {
       } else if (key == "binaries") {
         config.binaries = texts(key, node);
       } else if (key == "fail_on") {
-        config.fail_on = verdicts(key, node);
+        config.fail_on = failing(key, node);
       } else if (key == "benchmarks") {
         config.benchmarks = benchmarks(node);
       } else if (key == "static") {
@@ -64,13 +64,13 @@ class ConfigReader {
     return values;
   }
 
-  std::vector<model::Verdict> verdicts(std::string_view key, const toml::node& node) const {
-    std::vector<model::Verdict> values;
+  model::FailOn failing(std::string_view key, const toml::node& node) const {
+    model::FailOn values;
     for (const std::string& name : texts(key, node)) {
-      const auto* known = std::ranges::find(model::kVerdictNames, name);
-      if (known == model::kVerdictNames.end())
-        refuse(node, fmt::format("{} is no verdict. Choose among {}", name, fmt::join(model::kVerdictNames, ", ")));
-      values.push_back(static_cast<model::Verdict>(known - model::kVerdictNames.begin()));
+      if (!values.add(name)) {
+        refuse(node, fmt::format("{} is no verdict. Choose among {} and unchecked", name,
+                                 fmt::join(model::kVerdictNames, ", ")));
+      }
     }
     return values;
   }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "explain/binaries/policy.h"
+#include "model/fail_on.h"
 #include "model/recording.h"
 #include "model/report.h"
 
@@ -37,7 +38,7 @@ struct Benchmark {
 struct GateConfig {
   std::string base, build;
   std::vector<std::string> binaries;
-  std::optional<std::vector<model::Verdict>> fail_on;
+  std::optional<model::FailOn> fail_on;
   BenchmarkSettings settings;
   std::vector<Benchmark> benchmarks;  // in the order of the file
   explain::StaticPolicy policy;

@@ -27,6 +27,7 @@ TEST_F(BadArguments, AreRefusedBeforeAnythingRuns) {
       {run_with({"--budget", "soon"}), {"--budget", "soon"}},
       {run_with({"--timeout", "nan"}), {"--timeout", "nan"}},
       {run_with({"--threshold", "2x"}), {"--threshold 2x", "percent"}},
+      {run_with({"--brief"}), {"--brief", "--json"}},
       {run_with({"--fail-on", "slower,slow"}), {"slow is no verdict", "different-work"}},
       {run_with({"--json", "-", "--markdown", "-"}), {"standard output"}},
       {run_with({"-o", "-"}), {"standard output"}},

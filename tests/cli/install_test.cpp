@@ -14,7 +14,7 @@ TEST_F(Installed, AMovedTreeRunsTheMainJob) {
   const Outcome outcome =
       shell(shell_join({"second/bin/cuwhy", "run", "-q", "--max-runs", "1", program, program + " kernel=half"}));
   EXPECT_EQ(outcome.status, 3) << outcome;
-  EXPECT_THAT(shell("second/bin/cuwhy doctor --json -").out, HasSubstr(path("second/lib/cuwhy/cuwhy-replay")));
+  EXPECT_THAT(shell("second/bin/cuwhy doctor --json -").out, HasSubstr(path("second/libexec/cuwhy/cuwhy-replay")));
   EXPECT_THAT(read_file(path("second/share/man/man1/cuwhy.1")), HasSubstr("\\-\\-max\\-runs N"));
 }
 
@@ -23,7 +23,7 @@ TEST_F(Installed, KeepsTheNvdisasmThatWasFetched) {
   if (!fs::exists(fetched)) GTEST_SKIP() << "the toolkit has nvdisasm, so none was fetched";
   const std::string install = shell_join({CUWHY_CMAKE, "--install", CUWHY_BUILD_DIR, "--prefix"});
   ASSERT_EQ(shell(install + " whole && " + install + " packaged --component Unspecified").status, 0);
-  EXPECT_THAT(shell("whole/bin/cuwhy doctor --json -").out, HasSubstr(path("whole/lib/cuwhy/nvdisasm")));
+  EXPECT_THAT(shell("whole/bin/cuwhy doctor --json -").out, HasSubstr(path("whole/libexec/cuwhy/nvdisasm")));
   EXPECT_EQ(shell("find packaged -name nvdisasm -o -name cuwhy.1").out, "packaged/share/man/man1/cuwhy.1\n");
 }
 

@@ -67,6 +67,20 @@ TEST_F(Options, ExitStatusFollowsTheVerdictAndFailOn) {
   EXPECT_EQ(cuwhy({"diff", "slower", "--threshold", "900%"}).status, 0);
 }
 
+TEST_F(Options, FailOnUncheckedRefusesWorkThatIsNotKnownToBeTheSame) {
+  const auto status = [&](const std::string& name, const std::string& work, const std::string& list) {
+    const Outcome outcome =
+        cuwhy({"diff", CUWHY_SOURCE_DIR "/tests/recordings/" + name + ".cuwhy", "--fail-on", list, "--json", "-"});
+    EXPECT_EQ(Json::parse(outcome.out).at("work"), work) << name;
+    return outcome.status;
+  };
+  EXPECT_EQ(status("unfused", "unchecked", "different-work"), 0);
+  EXPECT_EQ(status("unfused", "unchecked", "unchecked"), 4);
+  EXPECT_EQ(status("unfused", "unchecked", "slower,unchecked"), 1);
+  EXPECT_EQ(status("noise-only", "same", "unchecked"), 0);
+  EXPECT_EQ(status("launch-never-ran", "different", "unchecked"), 3);
+}
+
 TEST_F(Options, ComeBeforeBetweenOrAfterTheArguments) {
   record(app("launch=scale sync"));
   const Outcome after = cuwhy({"diff", "r.cuwhy", "r.cuwhy", "--json", "-"});

@@ -24,13 +24,30 @@ def check(kind, *arguments, folder=None):
     report = json.loads(done.stdout)
     validator.validate(report)
     assert not validator.is_valid({**report, "schema": 2})
+    return report
+
+
+def check_brief(*arguments, whole=None, folder=None):
+    done = subprocess.run([CUWHY, *arguments, "--json", "-", "--brief"], capture_output=True, cwd=folder)
+    assert done.returncode != 2 and len(done.stdout) < 4000, (arguments, done.stderr)
+    brief = json.loads(done.stdout)
+    jsonschema.Draft202012Validator({"$ref": "#/$defs/brief", "$defs": SCHEMA["$defs"]}).validate(brief)
+    if whole:
+        assert all(brief.get(name) == whole.get(name) for name in ("verdict", "work", "ratio", "step"))
+        causes = [finding["cause"] for finding in whole["findings"]]
+        kept = len(causes) - brief["left_out"].get("findings", 0)
+        assert [finding["cause"] for finding in brief["findings"]] == causes[:kept] and kept >= min(len(causes), 2)
+    return brief
 
 
 jsonschema.Draft202012Validator.check_schema(SCHEMA)
 for recording in sorted((ROOT / "tests/recordings").rglob("*.cuwhy")):
-    check("report", "diff", recording)
+    report = check("report", "diff", recording)
+    if recording.parent.name == "whole":
+        check_brief("diff", recording, whole=report)
 for name in ("flow-every-thread-adds", "gpt-odd-vocabulary"):
     check("advice", "advise", ROOT / f"tests/recordings/whole/{name}.cuwhy")
+    assert "saving" in check_brief("advise", ROOT / f"tests/recordings/whole/{name}.cuwhy")["findings"][0]
 check("overview", "show", ROOT / "tests/recordings/launch-never-ran.cuwhy")
 check("capsule", "show", ROOT / "tests/recordings/version-1.capsule")
 check("report", "diff", BINARIES / "old.fatbin", BINARIES / "new.fatbin", "--sass")
@@ -41,6 +58,7 @@ for name in ("nsys_summary.txt", "nvprof_trace.txt", "ncu_details.csv"):
     check("advice", "advise", profile)
     check("report", "diff", profile, profile)
 check("doctor", "doctor")
+check_brief("show", BINARIES / "old.fatbin")
 
 with tempfile.TemporaryDirectory() as folder:
     git = ["git", "-C", folder, "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
@@ -53,3 +71,10 @@ with tempfile.TemporaryDirectory() as folder:
     check("bisect", "bisect", "HEAD~", "HEAD", *commands, folder=folder)
     check("check", "check", "--base", "HEAD~", *commands, folder=folder)
     check("sweep", "sweep", "-q", "--max-runs", "1", "--vary", "N=1..3:1", "--run", f"{APP} launch=scale,n={{N}} sync")
+    assert check_brief("bisect", "HEAD~", "HEAD", *commands, folder=folder)["verdict"] == "different-work"
+    # Texts that are long, and longer still in JSON.
+    values = ",".join(letter + "\u00e9\x01" * 400 for letter in "abc")
+    brief = check_brief(
+        "sweep", "-q", "--max-runs", "1", "--vary", f"N={values}", "--run", f"{APP} launch=scale sync # {{N}}"
+    )
+    assert len(brief["variants"]) + brief["left_out"].get("variants", 0) == 3

@@ -19,3 +19,7 @@ set_tests_properties(gpu.history PROPERTIES SKIP_RETURN_CODE 77 RUN_SERIAL ON TI
 add_test(NAME gpu.interventions COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/interventions.py $<TARGET_FILE:cuwhy_cli>
                                         ${CMAKE_CURRENT_BINARY_DIR}/interventions)
 set_tests_properties(gpu.interventions PROPERTIES SKIP_RETURN_CODE 77 RUN_SERIAL ON TIMEOUT 600 LABELS gpu)
+add_test(NAME gpu.compare COMMAND sh -c "nvidia-smi >/dev/null && python3 -c 'import pytest, triton' || exit 77
+                                         exec python3 -m pytest -s $0" ${CMAKE_CURRENT_SOURCE_DIR}/compare_test.py)
+set_tests_properties(gpu.compare PROPERTIES SKIP_RETURN_CODE 77 RUN_SERIAL ON TIMEOUT 600 LABELS gpu
+                                            ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python)

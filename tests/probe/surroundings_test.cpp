@@ -120,7 +120,8 @@ DynamicLinks dynamic_links(std::string file) {
 
 TEST(ProbeLibrary, ExportsOnlyItsEntryPointsAndNeedsOnlyLibc) {
   const DynamicLinks links = dynamic_links(read_file(CUWHY_PROBE_LIBRARY));
-  EXPECT_THAT(links.exported, UnorderedElementsAre("InitializeInjection", "InitializeInjectionNvtx2"));
+  EXPECT_THAT(links.exported, UnorderedElementsAre("InitializeInjection", "InitializeInjectionNvtx2", "CuwhyBeginTrace",
+                                                   "CuwhyEndTrace"));
   EXPECT_THAT(links.needed, Contains("libc.so.6"));
   EXPECT_THAT(links.needed, testing::Each(testing::ContainsRegex("^(lib(c|m|dl|rt|pthread)\\.so|ld-linux)")));
 }

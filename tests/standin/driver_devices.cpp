@@ -213,6 +213,16 @@ CUresult cuDeviceGetCount(int* count) {
   return CUDA_SUCCESS;
 }
 
+CUresult cuDevicePrimaryCtxGetState(CUdevice dev, unsigned* flags, int* active) {
+  if (const CUresult status = device_status(dev); status != CUDA_SUCCESS) return status;
+  *flags = 0;
+  *active = devices().contexts.at(dev).active ? 1 : 0;
+  return CUDA_SUCCESS;
+}
+
+// The runtime holds its context to the end.
+CUresult cuDevicePrimaryCtxRelease_v2(CUdevice dev) { return device_status(dev); }
+
 CUresult cuDeviceCanAccessPeer(int* canAccessPeer, CUdevice /*dev*/, CUdevice peerDev) {
   *canAccessPeer = 1;
   return device_status(peerDev);

@@ -97,6 +97,16 @@ run = "sh app"
   EXPECT_EQ(xml.out, "[('steady', 'system-out'), ('a <b> & \"c\"', 'failure'), ('added', 'skipped')]\n") << xml;
 }
 
+TEST_F(Check, FailsOnUncheckedWorkIfItsFileSaysSo) {
+  put("cuwhy.toml", "fail_on = ['unchecked']\nmax_runs = 1\n[benchmarks.main]\nrun = 'sh main.sh'\n");
+  commit_steps("launch=scale,us=1000 sync");
+  put("main.sh", app("launch=scale,us=1000 launch=reduce,us=1000 sync"));
+  const Outcome outcome = tool({"check", "--base", "main", "--no-replay", "--json", path("report.json"), "--brief"});
+  EXPECT_EQ(outcome.status, 4) << outcome;
+  EXPECT_EQ(report()["passed"], false);
+  EXPECT_EQ(report()["benchmarks"][0]["report"]["work"], "unchecked");
+}
+
 TEST_F(Check, JudgesTheStepBehindALongStartUnlessItsFileSaysOtherwise) {
   put("cuwhy.toml", R"(threshold = 100
 [benchmarks.step]

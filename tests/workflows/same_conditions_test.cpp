@@ -41,7 +41,8 @@ class Sides : public Project {
   Outcome action(const std::string& folder) {
     environment.insert({{"INPUT_BUILD", "true"},
                         {"INPUT_RUN", "sh main.sh"},
-                        {"INPUT_OPTIONS", "--max-runs=1\n--no-replay\n--fail-on=different-work"},
+                        {"INPUT_FAIL_ON", "different-work"},
+                        {"INPUT_OPTIONS", "--max-runs=1\n--no-replay"},
                         {"RUNNER_TEMP", path("tmp")},
                         {"GITHUB_OUTPUT", path("outputs")},
                         {"GITHUB_STEP_SUMMARY", path("summary")}});

@@ -5,6 +5,7 @@
 #include "base/blind_spots.h"
 #include "explain/work/kernel_work.h"
 #include "explain/work/printed.h"
+#include "explain/work/returned.h"
 #include "explain/work/stretch_work.h"
 #include "model/names.h"
 #include "model/topics/work.h"
@@ -285,6 +286,7 @@ bool needs_checking(const Comparison& comparison, const KernelGroup& group) {
 }
 
 WorkCheck check_work(const Comparison& comparison, std::span<const LaunchFailure> reported, const FoundSteps& steps) {
+  if (comparison.recording.of_callables) return check_returned(comparison);
   WorkCheck check;
   for (const LaunchFailure& failure : reported) {
     const size_t side = failure.finding.broken == model::Broken::before ? kBefore : kAfter;

@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 #include <link.h>
 
-#include <cstdlib>
 #include <cstring>
 
 #include "probe/core/log.h"
@@ -13,7 +12,7 @@
 namespace cuwhy::probe {
 namespace {
 
-std::string cupti_path() {
+std::string cupti_path(const char* given) {
   std::string path;
   ::dl_iterate_phdr(
       [](dl_phdr_info* info, size_t, void* found) {
@@ -22,14 +21,13 @@ std::string cupti_path() {
         return 1;
       },
       &path);
-  const char* given = std::getenv(wire::kCuptiVariable);
   return path.empty() && given != nullptr ? given : path;
 }
 
 }  // namespace
 
-bool load_cupti() {
-  const std::string path = cupti_path();
+bool load_cupti(const char* given) {
+  const std::string path = cupti_path(given);
   if (path.empty()) {
     log_problem("CUPTI was not found. Install the CUDA toolkit's CUPTI, or set CUWHY_CUPTI to libcupti's path.", true);
     return false;

@@ -30,8 +30,8 @@ struct Cupti {
   decltype(&cuptiActivityConfigureUnifiedMemoryCounter) configure_paging;
 };
 
-// Logs a fatal problem and returns false if there is no usable CUPTI.
-bool load_cupti();
+// Takes the program's copy, or else the given one. Logs a fatal problem and returns false if none is usable.
+bool load_cupti(const char* given);
 const Cupti& cupti();
 
 // True for success. Otherwise it logs "CUPTI could not <action>".

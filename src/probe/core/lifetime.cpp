@@ -307,7 +307,9 @@ void start_cuda() {
   if (!watch_process() || cuda_started.exchange(true)) return;
   log(place_in_job());
   log_mark(wire::Mark::cuda_started);
-  if (!load_cupti() || !subscribe_to_cupti() || !start_callbacks() || !start_activity()) return;
+  if (!load_cupti(std::getenv(wire::kCuptiVariable)) || !subscribe_to_cupti() || !start_callbacks() ||
+      !start_activity())
+    return;
   cupti_running = true;
   complete_log_at_exit();
   if (plan().takes_orders) repeat_in_background(kOrderPeriod, obey_orders);

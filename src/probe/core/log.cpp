@@ -10,6 +10,7 @@
 #include <deque>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <unordered_map>
 
 #include "probe/core/held_file.h"
@@ -44,6 +45,20 @@ struct LogFile {
   std::unordered_map<std::string_view, uint32_t> text_ids;
   size_t text_bytes = 0;
   uint32_t last_text_id = 0;
+
+  std::optional<std::string> definitions;  // of a log that moves: the records that its next file begins with
+
+  bool create_in(const std::string& where) {
+    folder = where;
+    path = folder + "/" + std::to_string(::getpid()) + "-XXXXXX" + wire::kLogSuffix;
+    const int fd = ::mkostemps(path.data(), std::strlen(wire::kLogSuffix), O_APPEND | O_CLOEXEC);
+    if (fd < 0) return false;
+    adopt(fd);
+    buffer.reserve(2 * kLogBufferBytes);
+    written.reserve(2 * kLogBufferBytes);
+    broken = !write_fully(held.get(), bytes_of(wire::FileHeader{.pid = static_cast<uint32_t>(::getpid())}));
+    return true;
+  }
 
   // The lock tells cuwhy that this process still runs, even after the command that started it has ended.
   void adopt(int opened) {
@@ -80,6 +95,13 @@ struct LogFile {
 
 std::atomic<LogFile*> current_log = nullptr;
 
+// The probe's tables outlast a file, so what is logged only when it is first seen must be in the next one too.
+bool is_definition(wire::Type type) {
+  using enum wire::Type;
+  return type == text || type == device || type == module || type == native_stack || type == python_frame ||
+         type == python_stack || type == operation || type == scope;
+}
+
 }  // namespace
 
 bool open_log() {
@@ -87,21 +109,32 @@ bool open_log() {
   const char* folder = std::getenv(wire::kFolderVariable);
   if (folder == nullptr) return false;
   auto file = std::make_unique<LogFile>();
-  file->folder = folder;
-  file->path = file->folder + "/" + std::to_string(::getpid()) + "-XXXXXX" + wire::kLogSuffix;
-  const int fd = ::mkostemps(file->path.data(), std::strlen(wire::kLogSuffix), O_APPEND | O_CLOEXEC);
-  if (fd < 0) return false;
-  file->adopt(fd);
-  file->buffer.reserve(2 * kLogBufferBytes);
-  file->written.reserve(2 * kLogBufferBytes);
-  file->append(bytes_of(wire::FileHeader{.pid = static_cast<uint32_t>(::getpid())}));
-  file->flush();
+  if (!file->create_in(folder)) return false;
   if (LogFile* none = nullptr; current_log.compare_exchange_strong(none, file.get())) {
     [[maybe_unused]] const LogFile* immortal_file = file.release();
   } else {  // another thread was first
     ::unlink(file->path.c_str());
   }
   return true;
+}
+
+bool open_log_in(const std::string& folder) {
+  auto& file = immortal<LogFile>();
+  const std::scoped_lock lock(file.writing, file.filling);
+  if (!file.create_in(folder)) return false;
+  if (!file.definitions) file.definitions.emplace();
+  file.buffer = *file.definitions;
+  current_log = &file;
+  return true;
+}
+
+void close_log() {
+  LogFile* file = current_log.exchange(nullptr);
+  if (file == nullptr) return;
+  file->flush();
+  const std::lock_guard lock(file->writing);
+  file->held.close();
+  file->broken = true;
 }
 
 bool log_is_open() { return current_log != nullptr; }
@@ -118,7 +151,11 @@ void log_record(wire::Type type, std::string_view record, std::string_view tail)
   LogFile* file = current_log;
   if (file == nullptr) return;
   tail = tail.substr(0, kLogBufferBytes / 2);
-  file->append(bytes_of(wire::RecordHeader{type, static_cast<uint32_t>(record.size() + tail.size())}), record, tail);
+  const wire::RecordHeader header{type, static_cast<uint32_t>(record.size() + tail.size())};
+  file->append(bytes_of(header), record, tail);
+  if (!file->definitions || !is_definition(type)) return;
+  const std::lock_guard lock(file->filling);
+  file->definitions->append(bytes_of(header)).append(record).append(tail);
 }
 
 void LogBatch::add_record(wire::Type type, std::string_view record) noexcept {

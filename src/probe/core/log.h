@@ -14,6 +14,11 @@ namespace cuwhy::probe {
 // Opens the log if this process has none yet. False if cuwhy did not ask for one.
 bool open_log();
 bool log_is_open();
+
+// For a process that is traced several times. Each of its logs can be read alone.
+bool open_log_in(const std::string& folder);
+void close_log();
+
 void flush_log();
 
 // For a forked child, which must not write to its parent's log. It may open one of its own later.

@@ -24,10 +24,8 @@ struct Background {
   std::atomic<bool> stopped = false;
 };
 
-}  // namespace
-
-Pass pass() {
-  static const Pass value = [] {
+Pass& chosen_pass() {
+  static Pass value = [] {
     const char* set = std::getenv(wire::kPassVariable);
     const std::string_view name = set != nullptr ? set : "";
     if (name == "capture") return Pass::capture;
@@ -36,6 +34,11 @@ Pass pass() {
   }();
   return value;
 }
+
+}  // namespace
+
+Pass pass() { return chosen_pass(); }
+void choose_pass(Pass chosen) { chosen_pass() = chosen; }
 
 int64_t now() {
   timespec time{};

@@ -7,7 +7,7 @@
 // 4. Memory is bounded. Events stream to the log, and each table has a stated cap.
 // 5. A pass enables only what it needs. The clock pass only counts launches, and records an event now and then.
 // 6. A program that calls CUPTI itself gets all of it: the probe detaches first, and logs that it has gone blind.
-// 7. It exports the entry points of CUDA and NVTX injection and nothing else, and loads no library but CUPTI.
+// 7. It exports the entry points of CUDA and NVTX injection and those of session.cpp, and loads no library but CUPTI.
 #pragma once
 
 #include <cerrno>
@@ -21,6 +21,7 @@ namespace cuwhy::probe {
 
 enum class Pass { clock, timeline, detail, capture, intervene };
 Pass pass();
+void choose_pass(Pass chosen);  // in place of the environment's, before any callback
 inline bool traces_gpu() { return pass() == Pass::timeline || pass() == Pass::detail; }
 
 int64_t now();

@@ -27,6 +27,7 @@ constexpr std::string_view kEvaluatePrefix = "autograd::engine::evaluate_functio
 
 Torch torch;  // set once, before any callback
 std::atomic<bool> operators_watched = false;
+std::optional<Torch::Observation> observation;  // set once PyTorch has passed the self-test
 
 struct PythonCaller {
   uint32_t stack = 0, layer = 0;
@@ -152,12 +153,16 @@ constexpr TorchObserver kObserver{[](const TorchRecord& record) {
                                   },
                                   [](const TorchRecord& record, void*) { on_record<&OperatorStack::end>(record); }};
 
+void observe_torch() {
+  observation = torch.observe(kObserver<&OperatorStack::start_operator>, kObserver<&OperatorStack::start_node>);
+  operators_watched = true;
+}
+
 void test_and_observe(const std::string& path) {
   const std::optional<Torch> tested = Torch::tested(path);
   if (!tested) return log_problem("Operators are not named: this build of PyTorch does not pass cuwhy's self-test.");
   torch = *tested;
-  operators_watched = true;
-  torch.observe(kObserver<&OperatorStack::start_operator>, kObserver<&OperatorStack::start_node>);
+  observe_torch();
 }
 
 }  // namespace
@@ -174,6 +179,15 @@ void watch_operators() {
 }
 
 void stop_watching_operators() { operators_watched = false; }
+
+void pause_operators() {
+  if (operators_watched.exchange(false)) torch.stop_observing(*observation);
+}
+
+void resume_operators() {
+  if (!operators_watched && observation) observe_torch();
+  watch_operators();
+}
 
 Place current_place(uintptr_t python) {
   if (operators_watched.load(std::memory_order_acquire)) return of_this_thread<OperatorStack>().current_place(python);

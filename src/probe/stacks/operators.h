@@ -17,6 +17,10 @@ void watch_operators();
 // The interpreter is about to free its threads' frames.
 void stop_watching_operators();
 
+// For a process that goes on untraced: in between, PyTorch has no callback to slow it.
+void pause_operators();
+void resume_operators();
+
 // Where the calling thread stands. In backward work, the stack is that of the forward operator.
 Place current_place(uintptr_t python);
 

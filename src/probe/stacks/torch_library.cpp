@@ -73,6 +73,7 @@ class Torch::SelfTest {
     int32_t (*make_tensor)(int64_t, const int64_t*, const int64_t*, int32_t, int32_t, int32_t, uintptr_t**) = nullptr;
     int32_t (*delete_tensor)(uintptr_t*) = nullptr;
     if (!bind(torch_.add_callback_, "_ZN2at17addGlobalCallbackENS_22RecordFunctionCallbackE") ||
+        !bind(torch_.remove_callback_, "_ZN2at14removeCallbackEm") ||
         !bind(torch_.name_, "_ZNK2at14RecordFunction4nameEv") ||
         !bind(torch_.thread_, "_ZN2at14RecordFunction15currentThreadIdEv") ||
         !bind(torch_.next_sequence_, "_ZN2at15sequence_number4peekEv") ||
@@ -215,9 +216,12 @@ std::optional<Torch> Torch::tested(const std::string& path) {
   return library != nullptr ? SelfTest(library).run() : std::nullopt;
 }
 
-void Torch::observe(TorchObserver operators, TorchObserver nodes) const {
-  add_callback_({operators, kOperatorScope});
-  add_callback_({nodes, kNodeScope});
+Torch::Observation Torch::observe(TorchObserver operators, TorchObserver nodes) const {
+  return {add_callback_({operators, kOperatorScope}), add_callback_({nodes, kNodeScope})};
+}
+
+void Torch::stop_observing(Observation observation) const {
+  for (const uint64_t handle : observation) remove_callback_(handle);
 }
 
 // Sparse and undefined tensors have no storage. Nested and symbolic ones keep their sizes elsewhere.

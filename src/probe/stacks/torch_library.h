@@ -2,6 +2,7 @@
 // learns where PyTorch keeps things from an operator of known inputs, and uses nothing that it has not found there.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -31,8 +32,10 @@ class Torch {
   // probe's own, where none of the program's modes or profilers sees it.
   static std::optional<Torch> tested(const std::string& path);
 
-  // On every thread, for good.
-  void observe(TorchObserver operators, TorchObserver nodes) const;
+  // On every thread.
+  using Observation = std::array<uint64_t, 2>;
+  Observation observe(TorchObserver operators, TorchObserver nodes) const;
+  void stop_observing(Observation observation) const;
 
   const char* name(const TorchRecord& record) const { return name_(record); }
   // Only while an operator starts. wire::Operator describes the result.
@@ -50,6 +53,7 @@ class Torch {
   void append_tensor(uintptr_t tensor, std::string& bytes) const;
 
   uint64_t (*add_callback_)(Callback) = nullptr;
+  void (*remove_callback_)(uint64_t) = nullptr;
   const char* (*name_)(const TorchRecord&) = nullptr;
   uint64_t (*thread_)() = nullptr;
   uint64_t (*next_sequence_)() = nullptr;

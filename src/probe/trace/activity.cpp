@@ -242,6 +242,7 @@ bool start_activity() {
   const auto enable = [](CUpti_ActivityKind kind, const std::string& what, bool fatal) {
     return cupti_did("trace " + what, cupti().enable_activity(kind), fatal);
   };
+  clock_given_up = false;
   clock_refused = cupti().register_clock(activity_clock) != CUPTI_SUCCESS;
   if (!cupti_did("tell the time", compare_clocks(), true) ||
       !cupti_did("take cuwhy's buffers", cupti().register_buffers(lend_buffer, take_buffer), true)) {

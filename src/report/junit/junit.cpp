@@ -33,6 +33,7 @@ std::string junit_outcome(const model::GateReport& report, const model::GateEntr
   if (entry.status == 0) return fmt::format("<system-out>{}</system-out>", details);
   std::string message = outcome_phrase(report, entry);
   if (report.timed) message += " " + interval_phrase(entry.report->ratio);
+  if (report.timed && entry.report->work == model::Work::unchecked) message += ", work unchecked";
   if (!entry.report->findings.empty()) message += ": " + summary_of(entry.report->findings[0]);
   return fmt::format(R"(<failure type="{}" message="{}">{}</failure>)", name_of(entry.verdict), as_xml(message),
                      details);

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "model/callables.h"
 #include "model/names.h"
 #include "report/wording/findings.h"
 
@@ -60,6 +61,8 @@ std::string span_phrase(const model::Report& report) {
 std::string step_phrase(const model::Report& report) {
   if (!report.before.step || !report.after.step) return {};
   const model::StepSummary &before = *report.before.step, &after = *report.after.step;
+  if (report.range == model::kCallRange)
+    return fmt::format("A step is one call, until the GPU has finished it. A run is {:.0f} calls.", after.count);
   std::string text = !report.span_ratio            ? "Steps"
                      : before.count == after.count ? counted(std::llround(after.count), "step")
                                                    : fmt::format("{:.0f} and {:.0f} steps", before.count, after.count);
@@ -76,6 +79,7 @@ std::string step_phrase(const model::Report& report) {
 std::string process_phrase(const model::Report& report) {
   if (const std::string& format = report.before.format; !format.empty())
     return format == report.after.format ? format : "two formats";
+  if (report.range == model::kCallRange) return "both in one process";
   if (!report.span_ratio) return "stopped early";
   return fmt::format("whole process {} -> {}", duration(report.before.process_time),
                      duration(report.after.process_time));
