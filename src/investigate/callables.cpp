@@ -1,6 +1,7 @@
 #include "investigate/callables.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "base/compress.h"
@@ -8,16 +9,20 @@
 #include "base/parallel.h"
 #include "base/secrets.h"
 #include "base/text.h"
+#include "explain/explain.h"
 #include "explain/steps/timing.h"
 #include "investigate/recordings.h"
 #include "investigate/sources.h"
 #include "model/callables.h"
 #include "model/windows.h"
 #include "run/cupti_choice.h"
+#include "run/disassembly.h"
 #include "run/installation.h"
+#include "sass/containers/cubin.h"
 #include "store/facts.h"
 #include "store/fold.h"
 #include "store/validate.h"
+#include "wire/log.h"
 
 namespace cuwhy::investigate {
 namespace {
@@ -77,12 +82,54 @@ void add_trace(const fs::path& logs, const fs::path& package, model::Run& run) {
   run.launches = static_cast<int64_t>(run.ops.size());
 }
 
+fs::path logs_of_side(const fs::path& logs, size_t side) { return logs / (side == 0 ? "before" : "after"); }
+
+// Of the cubins that lie beside the logs. Only code that changed is disassembled.
+void add_code_of_calls(const fs::path& logs, model::Recording& recording) {
+  constexpr double kMostDisassemblySeconds = 4;
+  std::map<uint64_t, fs::path> cubins;  // by the identities of their kernels
+  for (const size_t side : {0, 1}) {
+    std::error_code absent;
+    for (const fs::directory_entry& entry : fs::directory_iterator(logs_of_side(logs, side), absent)) {
+      const fs::path& file = entry.path();
+      if (file.extension() != wire::kCubinSuffix) continue;
+      try {
+        for (model::KernelCode& code : sass::read_cubin(MappedFile(file).bytes())) {
+          cubins[code.identity] = file;
+          recording.sides[side].code.push_back(std::move(code));
+        }
+      } catch (const Error& error) {
+        recording.sides[side].runs[0].problems.push_back(fmt::format("Some code could not be read: {}.", error.what()));
+      }
+    }
+  }
+  if (cubins.empty()) return;
+  run::Disassembly work;
+  for (const auto& [before, after] : explain::changed_code(recording)) {
+    if (work.cost() >= kMostDisassemblySeconds) break;
+    for (const model::KernelCode* kernel : {&before, &after}) {
+      const fs::path& cubin = cubins.at(kernel->identity);
+      work.add(cubin, [cubin] { return read_file(cubin); }, *kernel);
+    }
+  }
+  for (const auto& [identity, listing] : work.run(recording.sides[1].runs[0].problems)) {
+    for (model::Side& side : recording.sides) {
+      if (std::ranges::count(side.code, identity, &model::KernelCode::identity) > 0) side.listings.push_back(listing);
+    }
+  }
+}
+
 // `cells` are the lines of the sources that are in no file, such as a notebook's.
 void add_cell_lines(const std::vector<model::SourceLine>& cells, model::Side& side) {
   constexpr size_t kLongestCellLine = 200;
   const auto key = [](const auto& place) { return std::pair<std::string_view, uint32_t>(place.file, place.line); };
   std::set<std::pair<std::string_view, uint32_t>> named;
   for (const model::Frame& frame : side.detail()->frames) named.insert(key(frame));
+  for (const model::Listing& listing : side.listings) {
+    for (const model::Instruction& instruction : listing.instructions) {
+      if (instruction.file >= 0) named.emplace(listing.files[instruction.file], instruction.line);
+    }
+  }
   const Secrets secrets = Secrets::in_output_of({});
   for (const model::SourceLine& line : cells) {
     if (named.contains(key(line)))
@@ -110,9 +157,10 @@ model::Report explain_callables(std::string_view facts, const fs::path& logs, co
   model::Recording recording = recording_of_calls(facts);
   const std::vector<model::SourceLine> cells = std::exchange(recording.sides[0].sources, {});
   parallel_for(recording.sides.size(), [&](size_t side) {
-    const fs::path own = logs / (side == 0 ? "before" : "after");
+    const fs::path own = logs_of_side(logs, side);
     if (fs::exists(own)) add_trace(own, package, recording.sides[side].runs[0]);
   });
+  add_code_of_calls(logs, recording);
   add_sources(recording);
   for (model::Side& side : recording.sides) add_cell_lines(cells, side);
   return explain_recording(recording, {.exhibits = true});

@@ -16,8 +16,8 @@ std::string parts_for_callables();
 // Whether more blocks of calls would not change the verdict.
 bool callables_settled(std::string_view facts);
 
-// The probe's logs are in `logs`/before and `logs`/after, if there is a CUDA context. Stacks end where they enter
-// `package`.
+// The probe's logs, and any cubins, are in `logs`/before and `logs`/after, if there is a CUDA context. Stacks end where
+// they enter `package`.
 model::Report explain_callables(std::string_view facts, const fs::path& logs, const fs::path& package);
 
 }  // namespace cuwhy::investigate

@@ -53,9 +53,9 @@ def reference(x, weight):
     return (wide * torch.rsqrt(wide.pow(2).mean(-1, keepdim=True) + 1e-6)).to(x.dtype) * weight
 
 
-def fused(x, weight, dropped_columns=0, dropped_rows=0):
+def fused(x, weight, dropped_columns=0, dropped_rows=0, block=2048):
     result = torch.empty_like(x)
-    norm_rows[(len(x) - dropped_rows,)](x, weight, result, x.shape[1], x.shape[1] - dropped_columns, BLOCK=2048)
+    norm_rows[(len(x) - dropped_rows,)](x, weight, result, x.shape[1], x.shape[1] - dropped_columns, BLOCK=block)
     return result
 
 
@@ -70,6 +70,12 @@ def test_a_right_triton_kernel_is_ok_and_explained(rows):
     assert result.findings[0].locations[0].file == __file__
     assert [row.after.name for row in result.kernels if row.after] == ["norm_rows"]
     assert "aten::pow" in [row.name for row in result.operators]
+
+
+def test_two_versions_of_a_triton_kernel_are_told_apart_by_their_code(rows):
+    result = compare(fused, lambda x, weight: fused(x, weight, block=16384), *rows)
+    assert (result.work, result.verdict, [row.code for row in result.kernels]) == ("same", "slower", ["changed"])
+    assert result.findings[0].kernel == "norm_rows"
 
 
 def test_dropped_columns(rows):

@@ -1,15 +1,21 @@
 """Times, causes, the result, and what is left of a comparison in the caller's process."""
 
 import ctypes
+import functools
 import gc
+import html
 import json
 import linecache
 import os
 import pickle
+import re
+import shutil
 import subprocess
 import sys
 import tempfile
 import traceback
+import types
+from pathlib import Path
 
 import cuwhy
 import numpy as np
@@ -27,21 +33,58 @@ def launching(script):
     return call
 
 
-def test_names_the_cause_and_its_line_in_a_notebooks_cell(monkeypatch):
-    cell = "def after(x):\n    run('launch=scale,us=2000')\n    run('launch=reduce,us=8000')\n    return x + 1\n"
-    monkeypatch.setitem(linecache.cache, "<cell 3>", (len(cell), None, cell.splitlines(True), "<cell 3>"))
-    scope = {"run": standin.run}
-    exec(compile(cell, "<cell 3>", "exec"), scope)
-    monkeypatch.setattr(cuwhy._compare, "_MOST_PAIRS", 40)
-    result = cuwhy.compare(launching("launch=scale,us=2000"), scope["after"], X)
+def test_the_result_is_the_report():
+    result = cuwhy.compare(
+        launching("launch=scale,us=2000"), launching("launch=scale,us=2000 launch=reduce,us=8000"), X
+    )
     assert (result.verdict, result.work, result.ok, bool(result)) == ("slower", "same", False, False), result
     assert (result.findings[0].cause, result.findings[0].kernel[:6]) == ("launch.count", "reduce"), result
-    assert (result.before.command, result.after.command, result.after.devices) == ("call", "after", ["Stand-in GPU"])
-    sources = result._repr_html_(), json.dumps(result.json)
-    assert all("reduce" in text for text in sources)
-    assert result.ratio.estimate == result.json["ratio"]["estimate"] == result.step.ratio.estimate
+    assert (result.after.command, result.after.devices) == ("call", ["Stand-in GPU"])
+    assert (
+        result.ratio.estimate == json.loads(json.dumps(result.json))["ratio"]["estimate"] == result.step.ratio.estimate
+    )
     assert pickle.loads(pickle.dumps(result)).findings == result.findings
     assert str(result).startswith("SLOWER")
+    assert (
+        html.unescape(re.fullmatch('<iframe [^>]*srcdoc="([^"]*)"[^>]*></iframe>', result._repr_html_())[1])
+        == result.html
+    )
+
+
+@pytest.mark.parametrize(("name", "text"), [("<cell 3>", "run(b'launch=reduce,us=8000')"), ("<string>", None)])
+def test_names_the_line_of_code_that_is_in_no_file(name, text, monkeypatch, tmp_path):
+    package = tmp_path / "site-packages"  # so that its own lines are no place to look
+    package.mkdir()
+    steps = shutil.copy(Path(os.environ["LD_LIBRARY_PATH"], "libstandin_steps.so"), package)
+    scope = {"run": ctypes.CDLL(steps).standin_run}
+    cell = (
+        "def f(x, more):\n    run(b'launch=scale')\n    if more:\n        run(b'launch=reduce,us=8000')\n    return x\n"
+    )
+    if text:
+        monkeypatch.setitem(linecache.cache, name, (len(cell), None, cell.splitlines(True), name))
+    exec(compile(cell, name, "exec"), scope)
+    result = cuwhy.compare(functools.partial(scope["f"], more=False), functools.partial(scope["f"], more=True), X)
+    place = result.findings[0].locations[0]
+    assert (place.file, place.line, place.text) == (name, 4, text), result
+
+
+def test_compares_the_code_of_tritons_kernels(monkeypatch):
+    class CompiledKernel:
+        def __init__(self, build):
+            self.kernel = Path(os.environ["CUWHY_SOLVER_BUILDS"], build).read_bytes()
+
+        def launch_metadata(self):
+            pass
+
+    def side(build, microseconds):
+        kernel, launch = CompiledKernel(build), launching(f"driver_launch=scale,symbol=solve,us={microseconds}")
+        return lambda x: kernel.launch_metadata() or launch(x)
+
+    method = CompiledKernel.launch_metadata
+    monkeypatch.setitem(sys.modules, "triton.compiler.compiler", types.SimpleNamespace(CompiledKernel=CompiledKernel))
+    result = cuwhy.compare(side("old.cubin", 1000), side("new.cubin", 9000), X)
+    assert ([row.code for row in result.kernels], result.findings[0].cause[:5]) == (["changed"], "code."), result
+    assert CompiledKernel.launch_metadata is method
 
 
 def test_work_on_another_stream_or_gpu_counts():
@@ -101,7 +144,7 @@ def test_says_less_while_a_profiler_holds_cupti(hasty):
     assert cuwhy.compare(*pair, X).kernels
 
 
-@pytest.mark.parametrize("good_calls", [0, 10, 25])  # in the first call, while timed, and while traced
+@pytest.mark.parametrize("good_calls", [0, 10, 26])  # in the first call, while timed, and while traced
 def test_an_exception_comes_back_with_its_traceback(hasty, good_calls):
     calls = iter(range(100))
 

@@ -108,7 +108,8 @@ class Suspects {
 
   Symptom remainder() const {
     const bool slower = slowdown_ > 0;
-    if (comparison_.of_profiles()) return unseen_code();
+    if (comparison_.of_profiles() || (comparison_.recording.of_callables && group_.code == CodeChange::unknown))
+      return unseen_code();
     const bool reordered = study_ != nullptr && study_->diff.likeness != model::Likeness::changed;
     // Scheduling and register allocation move a kernel by tens of percent, hardly by a factor.
     if (!only_code_ && (group_.code != CodeChange::changed || (reordered && std::abs(slowdown_) > std::numbers::ln2))) {

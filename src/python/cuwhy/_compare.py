@@ -12,6 +12,7 @@ from typing import Any, Callable
 
 from . import _engine
 from ._arguments import Arguments
+from ._code import saving_triton_code
 from ._driver import Gpus
 from ._result import Result
 from ._side import Side, Windows
@@ -112,6 +113,8 @@ def _trace(sides: list[Side], calls: int, gpus: Gpus, folder: Path, facts: dict[
         return
     for side in sides:
         (folder / side.label).mkdir()
+        with saving_triton_code(folder / side.label):
+            side.block(0)
     probe, devices = _engine.probe(), sum(1 << ordinal for ordinal in gpus.contexts)
     try:
         for side, own in zip(sides, facts["sides"]):
