@@ -53,7 +53,8 @@ void add_steps(const Analysis& analysis, model::Report& report) {
 
 bool work_differs(const model::Recording& recording) {
   const Analysis analysis(recording);
-  return std::ranges::any_of(check_work(analysis.whole, {}, analysis.steps).faults, [](const Fault& fault) {
+  return std::ranges::any_of(check_work(analysis.whole, {}, analysis.steps).faults, [&](const Fault& fault) {
+    if (fault.finding.cause == model::Cause::missing_kernel) return wanted_stretches(analysis).empty();
     return !fault.finding.headline.is(model::Headline::prints_non_finite);
   });
 }

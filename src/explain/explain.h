@@ -21,7 +21,8 @@ model::Overview overview(const model::Recording& recording);
 
 // For the stopping rule, which asks between runs.
 
-// A NaN that the program prints does not count, since a replay may yet find the kernel that made it.
+// A NaN that the program prints does not count, since a replay may yet find the kernel that made it. Nor does a
+// missing kernel until its stretch has been replayed, which may show that it was needless.
 bool work_differs(const model::Recording& recording);
 // Whether every kernel keeps its code, shape and count, and is far from a change in time that would get it replayed.
 bool kernels_stand_still(const model::Recording& recording);
