@@ -133,6 +133,10 @@ bool Waits::skip(CUcontext context, const std::optional<StreamKey>& stream, wire
   for (const auto* entry : covered) {
     if (entry->second.need) return refuse(*entry->second.need);
   }
+  // A stream's own work comes after the legacy stream's, or has nothing to do with it.
+  std::erase_if(covered, [&](const auto* entry) {
+    return stream && entry->first != *stream && entry->first.stream == CU_STREAM_LEGACY && !entry->second.uploading;
+  });
   if (covered.empty()) return false;  // it has nothing to wait for
   auto& [key, pending] = *covered[0];
   if (covered.size() > 1 || (stream && key != *stream)) return refuse(wire::Need::other_stream);
