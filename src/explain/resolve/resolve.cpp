@@ -204,8 +204,12 @@ class Resolver {
       roots.erase(best);
       const auto effects =
           std::ranges::stable_partition(awards, [&](const Award& award) { return !is_effect(root.claim, award); });
-      if (effects.empty()) return;
       model::Finding& finding = root.finding();
+      if (effects.empty()) {
+        take_effects(root);
+        if (finding.time != 0) awards.push_back(std::move(root));
+        continue;
+      }
       const model::Finding lead = std::ranges::max_element(effects, {}, [](const Award& award) {
                                     return std::abs(award.finding().time);
                                   })->finding();

@@ -101,6 +101,7 @@ void claim_settings(const Comparison& comparison, const Ledger& ledger, Claims& 
     if (claim.absorbs.empty()) continue;
     // The GPU empties after each launch or wait.
     if (std::ranges::count(claim.absorbs, Cause::sync) > 0) claim.effects.along(ledger.idle());
+    if (carries && part_recovered(*carrying) >= 1 - kVariablesCleared) claim.effects.all(ledger.idle());
     claims.push_back(std::move(claim));
   }
 }
