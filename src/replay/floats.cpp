@@ -48,6 +48,17 @@ Float half_type(std::string_view bytes) {
   return low.mean > 2 * kOctaveOfHalf && looks_like<Half>(bytes) ? Float::f16 : Float::none;
 }
 
+// Doubles that a float could hold, such as a boundary of ones, also pass for floats: the lower word is a zero or a
+// power of two.
+bool are_short_doubles(std::string_view bytes) {
+  constexpr uint32_t kBeyondSingle = (1U << 29) - 1;
+  for (size_t at = 0; at + sizeof(uint32_t) < bytes.size(); at += sizeof(uint64_t)) {
+    const auto low = element<uint32_t>(bytes, at);
+    if ((low & kBeyondSingle) != 0 || low == element<uint32_t>(bytes, at + sizeof low)) return false;
+  }
+  return bytes.size() >= sizeof(uint64_t) && looks_like<Double>(bytes);
+}
+
 }  // namespace
 
 Float float_type(std::string_view bytes) {
@@ -56,6 +67,7 @@ Float float_type(std::string_view bytes) {
     if (element<uint64_t>(bytes, at) != 0) sample += bytes.substr(at, sizeof(uint64_t));
   }
   if (const Float half = half_type(sample); half != Float::none) return half;
+  if (are_short_doubles(sample)) return Float::f64;
   return looks_like<Single>(sample) ? Float::f32 : looks_like<Double>(sample) ? Float::f64 : Float::none;
 }
 
