@@ -70,6 +70,13 @@ def test_gradients_are_compared_and_the_callers_module_stays():
     assert all(each.grad is None for each in (x, *model.parameters())) and x._version == 0
 
 
+def test_an_activation_may_be_changed_in_place_and_its_gradient_is_compared():
+    x = torch.randn(64, requires_grad=True) * 2
+    assert cuwhy.compare(lambda x: x.mul_(2).sum().backward(), lambda x: x.add_(x).sum().backward(), x).work == "same"
+    wrong = cuwhy.compare(lambda x: x.mul_(2).sum().backward(), lambda x: x.add_(x.detach()).sum().backward(), x)
+    assert wrong.work == "different"
+
+
 def test_an_output_that_is_resized_and_an_input_that_is_transposed():
     def call(x, out):
         assert x.shape == (3, 5) and out.shape == (0,)
@@ -78,14 +85,16 @@ def test_an_output_that_is_resized_and_an_input_that_is_transposed():
     assert cuwhy.compare(call, call, torch.randn(3, 5), torch.empty(0)).work == "same"
 
 
-def test_dropout_is_unchecked_and_settings_stay():
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("setting", "value"), [("allow_tf32", True), ("fp32_precision", "tf32")])
+def test_dropout_is_unchecked_and_settings_stay(setting, value):
     def careless(x):
-        torch.set_float32_matmul_precision("medium")
+        setattr(torch.backends.cuda.matmul, setting, value)
         torch.set_grad_enabled(False)
         return x * (torch.rand_like(x) > 0.5) * 2
 
     def careful(x):
-        assert torch.get_float32_matmul_precision() == "highest" and torch.is_grad_enabled()
+        assert not torch.backends.cuda.matmul.allow_tf32 and torch.is_grad_enabled()
         return torch.nn.functional.dropout(x)
 
     x = torch.randn(256)

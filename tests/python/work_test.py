@@ -143,6 +143,29 @@ def test_types_shapes_and_order_count(dtype, after, expected):
     assert outcome(np.tanh, after, normal(64, 64, dtype=dtype)) == expected
 
 
+def test_a_long_sums_floor_does_not_hide_lowered_precision():
+    def product(a, b):
+        return np.cumsum(a[:, None] * b, axis=-1)[..., -1]  # one term after another, as in a GEMM
+
+    def lowered(a, b):
+        return product(a.astype("f2").astype("f4"), b.astype("f2").astype("f4"))
+
+    arguments = normal(8, 4096), normal(9, 4096)
+    assert outcome(product, lowered, *arguments) == "unchecked"
+    assert outcome(product, lambda a, b: a @ b.T, *arguments) == "same"
+
+
+def test_an_object_that_copies_its_own_arrays_is_unchecked():
+    class Holder:
+        def __init__(self):
+            self.values = normal(8)
+
+        def __deepcopy__(self, memo):
+            return Holder()
+
+    assert outcome(lambda each: each.values.fill(1) or 0, lambda each: 0, Holder()) != "same"
+
+
 def test_random_numbers_are_never_accused_and_the_generators_stay():
     own = np.random.default_rng(1)
     states = random.getstate(), np.random.get_state()[1].tolist(), own.bit_generator.state

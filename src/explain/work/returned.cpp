@@ -42,7 +42,7 @@ class ReturnedJudge {
     // What the after side's own errors do to its floors must not clear it.
     model::Output by_before = output_;
     std::erase_if(by_before.floors, [](const model::Difference& floor) { return floor.region != kBefore; });
-    if (agreement_of(by_before, types_) <= Agreement::rounding) return {};
+    if (agreement_of(by_before, types_) <= Agreement::rounding && !may_be_tf32(by_before)) return {};
 
     const model::Statements error = describe_error(by_before, types_);
     if (const std::optional<size_t> side = varying_side())
@@ -83,6 +83,15 @@ class ReturnedJudge {
         return floor.region == kBefore ? kBefore : kAfter;
     }
     return {};
+  }
+
+  // A long sum in f32 has a floor of many last places, and the room that is left above that would hold TF32's error.
+  bool may_be_tf32(const model::Output& output) const {
+    constexpr double kLeastOfTf32 = 5e-5;  // rounding one value to it gives 2e-4
+    constexpr double kOtherOrder = 30;     // in floors
+    const model::Reading* seen = reading_among(output.difference, types_);
+    return narrowest_ == "f32" && seen != nullptr &&
+           seen->rms > std::max(kLeastOfTf32, kOtherOrder * floor_of(output.floors, *seen, narrowest_).rms);
   }
 
   // The next narrower type whose rounding would explain the error, if one does.

@@ -74,7 +74,7 @@ class Arguments:
         graph = Graph(_roots(args, kwargs))
         self.blocks = _blocks_of(graph.arrays)
         self.shared = graph.shared
-        self.unwatched = [(path, array) for path, array in graph.arrays if not _is_plain(array)]
+        self.unwatched = {path: array for path, array in graph.arrays if not _is_plain(array)}
         self.given: Values = [block.kind.memory(block.first, block.start, block.end) for block in self.blocks]
         types = {type_of(block.first) for block in self.blocks if block.way is not Way.NONE}
         self.narrowest = min(types, key=lambda name: FLOAT_TYPES[name][0], default="")
@@ -119,13 +119,13 @@ class Copy:
     def __init__(self, arguments: Arguments, memory: Values) -> None:
         self._arguments = arguments
         self._memory = memory
-        self._outdated = True
+        self._is_new = True
         self._changes_objects = any(not block.kind.mutable for block in arguments.blocks)
 
     def load(self, values: Values) -> None:
         for index, (block, source) in enumerate(zip(self._arguments.blocks, values)):
             self._memory[index] = block.kind.assign(self._memory[index], source)
-        if self._outdated or self._changes_objects:
+        if self._is_new or self._changes_objects:
             self._make_objects()
         for view, given in self._gradients:
             view.grad = None if given is None else given.clone()
@@ -140,15 +140,26 @@ class Copy:
                 known[id(array)] = self._views[path]
                 if isinstance(block.kind, Torch):
                     self._gradients.append((self._views[path], array.grad if array.is_leaf else None))
+                    if not array.is_leaf:
+                        known[id(array)] = block.kind.as_intermediate(self._views[path])
+                        self._changes_objects = True
         try:
             self.args, self.kwargs = copy.deepcopy((arguments.args, arguments.kwargs), known)
         except Exception as error:
             raise Error(
                 f"an argument cannot be copied: {error}. Bind it to both callables with functools.partial"
             ) from error
+        if self._is_new:
+            self._find_escapes(known)
         self._layouts = {path: _layout(view) for path, view in self._views.items()}
         self.at_first = {path: list(leaf) if is_numbers(leaf) else leaf for path, leaf in self._leaves().items()}
-        self._outdated = False
+        self._is_new = False
+
+    def _find_escapes(self, copies: dict[int, Any]) -> None:
+        """An object may copy its arrays by itself, as a TorchScript module does."""
+        held = {id(array) for _, array in Graph(_roots(self.args, self.kwargs)).arrays}
+        for block in self._arguments.blocks:
+            self._arguments.unwatched.update(each for each in block.arrays if id(copies[id(each[1])]) not in held)
 
     def _leaves(self) -> dict[str, Any]:
         closed = {key for key, value in self._arguments.shared.items() if not is_a(value, "numpy", "generic")}

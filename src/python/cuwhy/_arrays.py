@@ -158,6 +158,11 @@ class Torch(Kind):
         vars(view).update(vars(like))
         return view.requires_grad_(like.requires_grad)
 
+    def as_intermediate(self, leaf: Any) -> Any:
+        """The same memory as a result of autograd, which unlike a leaf may be changed in place."""
+        with self.xp.enable_grad():
+            return _identity_function().apply(leaf)
+
     def as_memory(self, values: Any) -> Any:
         return values.view(self.xp.uint8)
 
@@ -217,6 +222,12 @@ class Jax(Kind):
 
     def layout(self, array: Any) -> Hashable:
         return None
+
+
+@functools.lru_cache(maxsize=None)
+def _identity_function() -> Any:
+    methods = {"forward": staticmethod(lambda _, leaf: leaf.data), "backward": staticmethod(lambda _, grad: grad)}
+    return type("Argument", (sys.modules["torch"].autograd.Function,), methods)
 
 
 @functools.lru_cache(maxsize=None)

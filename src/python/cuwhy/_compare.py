@@ -6,6 +6,7 @@ import contextlib
 import linecache
 import os
 import tempfile
+import threading
 import time
 from pathlib import Path
 from typing import Any, Callable
@@ -31,6 +32,8 @@ _TIME_LIMITS = ((5, 3.0), (3, 20.0))  # with so many pairs, timing ends after so
 
 _CLOCK_PASS, _DETAIL_PASS = 0, 2
 
+_ONE_AT_A_TIME = threading.RLock()  # the GPU and CUPTI are the whole process's
+
 
 def compare(before: Callable[..., object], after: Callable[..., object], /, *args: Any, **kwargs: Any) -> Result:
     """Compares before(*args, **kwargs) with after(*args, **kwargs): their results, their times, and the cause.
@@ -43,7 +46,7 @@ def compare(before: Callable[..., object], after: Callable[..., object], /, *arg
         if not callable(function):
             raise TypeError(f"{label} must be callable, and is a {type(function).__name__}. Pass f, not f(x)")
     gpus = Gpus()
-    with contextlib.ExitStack() as stack:
+    with _ONE_AT_A_TIME, contextlib.ExitStack() as stack:
         differ = stack.enter_context(_engine.differ())
         stack.callback(gpus.release)
         gpus.look()

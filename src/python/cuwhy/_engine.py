@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import fcntl
 import functools
 import json
 import os
@@ -14,6 +15,7 @@ from typing import IO, Any, Iterator, NamedTuple
 from ._result import Result
 
 PACKAGE = Path(os.path.abspath(__file__)).parent
+_SET_PIPE_SIZE = 1031  # fcntl has the name from Python 3.10
 
 
 class Error(RuntimeError):
@@ -102,6 +104,8 @@ def differ() -> Iterator[Differ]:
     pipe = subprocess.PIPE
     process = subprocess.Popen([parts().replay, b"--arrays"], stdin=pipe, stdout=pipe, stderr=subprocess.STDOUT)
     assert process.stdin is not None and process.stdout is not None
+    with contextlib.suppress(OSError):
+        fcntl.fcntl(process.stdin, _SET_PIPE_SIZE, 1 << 20)
     try:
         yield Differ(process.stdin, process.stdout)
     finally:

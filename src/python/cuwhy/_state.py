@@ -109,7 +109,7 @@ class Preserved:
 
 def _restore_buffer(module: Any, name: str, buffer: Any, saved: Any) -> None:
     # A table that has grown goes with attributes that say so, and stays.
-    if getattr(module._buffers.get(name), "shape", None) == buffer.shape == saved.shape:
+    if getattr(getattr(module, name, None), "shape", None) == buffer.shape == saved.shape:
         buffer.data.copy_(saved)
         module._buffers[name] = buffer
 

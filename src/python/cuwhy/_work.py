@@ -95,7 +95,7 @@ class WorkCheck:
             if side.draws_random_numbers:
                 return [{"refusal": f"the {side.label} callable draws random numbers"}]
         unwatched = []
-        for path, value in self._arguments.unwatched:
+        for path, value in self._arguments.unwatched.items():
             if str(value.dtype).startswith("key<"):
                 return [{"refusal": f"{path} is a key for random numbers"}]
             refusal = "cuwhy cannot perturb or read such an array"
