@@ -86,6 +86,20 @@ TEST(AdviceOnRecordings, PromisesWithinAQuarterOfWhatTheFixSaved) {
   }
 }
 
+TEST(AdviceOnRecordings, GivesTheSavingOfASolverWhoseRowsAndColumnsAreSwapped) {
+  model::Recording recording = saved_run("whole/flow-faster-but-more-sweeps");  // its before side is that solver
+  recording.sides.pop_back();
+  for (model::Experiment& experiment : recording.experiments) {
+    experiment.units.clear();
+    experiment.symbols[1] = experiment.symbols[0];
+    experiment.program_times[1] = experiment.program_times[0];
+  }
+  const model::Finding finding = advised(recording).findings.at(0);
+  EXPECT_EQ(finding.cause, model::Cause::coalescing);
+  EXPECT_NEAR(finding.saving->estimate, 0.74, 0.05);
+  EXPECT_EQ(finding.locations.at(0).frame.line, 61);
+}
+
 TEST(AdviceOnRecordings, GivesEachOfTwoKernelsItsOwnMechanism) {
   const model::AdviceReport report = advised(saved_run("replayed/two-causes"));
   ASSERT_EQ(report.findings.size(), 2);
@@ -211,6 +225,16 @@ TEST(AdviceOnSimulations, NamesAStarvedLoaderAndPromisesNothingFromKernelsMeanwh
   EXPECT_NEAR(report.findings[0].saving->estimate, 0.75, 0.02);
   EXPECT_EQ(report.findings[0].locations.at(0).frame.line, 30);
   EXPECT_NE(find_statement(report.notes, SavingFact::host_sets_pace), nullptr);
+}
+
+TEST(AdviceOnSimulations, IdleTimeThatTheTraceLacksIsStillSomethingToGain) {
+  model::Recording recording = one_program([](Program& program) { program.launch({"step"}); });
+  EXPECT_TRUE(advised(recording).findings.empty());
+  for (model::Run& run : recording.sides[0].runs) run.span *= run.pass == model::Pass::clock ? 2 : 1;
+  const model::Finding finding = advised(recording).findings.at(0);
+  EXPECT_TRUE(finding.headline.is(SavingFact::idles));
+  EXPECT_EQ(finding.evidence, model::Evidence::suspected);
+  EXPECT_NEAR(finding.saving->estimate, 0.5, 0.01);
 }
 
 TEST(AdviceOnSimulations, TellsALayoutCopyFromACast) {

@@ -55,6 +55,7 @@ class IdleTime {
     add_pageable();
     add_waits();
     add_launches();
+    add_rest();
     // With the host this far behind, the GPU never has a queue, and its speed no longer matters.
     constexpr double kBehindWhenHostBound = 0.25;
     return std::clamp(1 - behind_ / at_.time / kBehindWhenHostBound, 0.0, 1.0);
@@ -64,6 +65,7 @@ class IdleTime {
   double take(double wanted) {
     const double taken = std::clamp(wanted, 0.0, left_);
     left_ -= taken;
+    taken_ += taken;
     return taken;
   }
 
@@ -128,7 +130,10 @@ class IdleTime {
                          account.doing == Doing::queued || account.doing == Doing::wait || account.doing == Doing::copy;
       if (!quick) in_slow_calls += cost.exposed;
     }
-    const double idle = take(std::min(host_[{Doing::code}].exposed, at_.gaps.long_waits - in_slow_calls));
+    const double in_code = host_[{Doing::code}].exposed;
+    const double in_short_gaps = sum_of(at_.gaps.before_kernels) + sum_of(at_.gaps.before_copies);
+    const double idle =
+        take(std::clamp(at_.gaps.long_waits - in_slow_calls, std::min(in_code - in_short_gaps, in_code), in_code));
     if (idle == 0) return;
     in_host_code_ = idle;
     const HostCodeChange code = starving_host_code(at_.view);
@@ -151,7 +156,10 @@ class IdleTime {
     calls.add(host_, {Doing::allocation});
     // Without steps, most of it is the start-up that any program has.
     constexpr double kFewestWithoutSteps = 100;
-    if (!at_.step && calls.cost.calls < kFewestWithoutSteps) return;
+    if (!at_.step && calls.cost.calls < kFewestWithoutSteps) {
+      take(calls.cost.exposed);
+      return;
+    }
     add(Cause::allocation, state(SavingFact::allocates, at_.each_step(kCount, calls.cost.calls)), take(calls.idle()),
         calls.sites);
   }
@@ -195,14 +203,18 @@ class IdleTime {
     constexpr double kPiecesForAKernel = 4;
     if (at_.gaps.copies > kPiecesForAKernel * at_.gaps.kernels && waits > at_.gaps.copies / 2)
       return add_pieces(calls.sites);
+    const GpuCost read = at_.view.copy(OpKind::to_host).cost;
+    const bool reads_values = read.bytes <= kSmallCopy * read.count;
+    for (const Use& use : at_.view.uses) {
+      if (reads_values && use.kind == OpKind::to_host) calls.sites[use.site] += use.cost.time;
+    }
     const double most = calls.cost.time + waits * kLaunchLatency;
     const double own = take(most);
     // Host code that follows a wait would then run beside the GPU's work.
     const double idle = std::min(own + std::min(in_host_code_, calls.overlappable), most);
     model::Finding& finding =
         add(Cause::sync, state(SavingFact::waits, at_.each_step(kCount, waits)), idle, calls.sites);
-    if (const GpuCost read = at_.view.copy(OpKind::to_host).cost; read.bytes <= kSmallCopy * read.count)
-      finding.time += read.shared;
+    if (reads_values) finding.time += read.shared;
   }
 
   // Each of them waits, but it is their number that costs the time.
@@ -230,13 +242,25 @@ class IdleTime {
         .advice = state(at_.uses_pytorch() ? SavingFact::compile_or_graph : SavingFact::use_a_graph);
   }
 
+  // A program whose GPU mostly idles has something to gain, whether or not the trace shows what.
+  void add_rest() {
+    constexpr double kWorthSaying = 0.15;  // of the time; tracing and the pauses of slower GPUs account for less
+    const double rest = at_.idle - at_.gaps.unavoidable - taken_;
+    if (rest < kWorthSaying * at_.time) return;
+    findings_.push_back({.cause = Cause::cpu,
+                         .evidence = model::Evidence::suspected,
+                         .headline = state(SavingFact::idles, at_.each_step(kTime, rest)),
+                         .advice = state(SavingFact::find_the_reason, at_.view.side.profile.has_value()),
+                         .time = rest});
+  }
+
   // From a wait's return until the next kernel starts, in a program that launches it at once: 5 us on an H200.
   static constexpr double kLaunchLatency = 5000;
 
   const Situation& at_;
   const HostTime& host_;
   Findings& findings_;
-  double left_ = 0, behind_ = 0, in_host_code_ = 0;
+  double left_ = 0, taken_ = 0, behind_ = 0, in_host_code_ = 0;
 };
 
 }  // namespace

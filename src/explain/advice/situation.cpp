@@ -16,7 +16,8 @@ constexpr double kLongGap = 30e3, kLongGapInAFramework = 200e3;
 constexpr double kPause = 700;
 
 std::optional<model::StepSummary> timed_step(const model::Side& side, const FoundSteps& found) {
-  if (!found) return {};
+  // What repeats inside one graph is no step of the host's.
+  if (!found || found.sides.back().main().busy == 0) return {};
   const SideSteps& steps = found.sides.back();
   const SidePaces paces = paces_of(side, steps);
   if (paces.paces.empty()) return {};

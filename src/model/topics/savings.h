@@ -9,14 +9,14 @@ namespace cuwhy::model {
 enum class SavingFact : uint8_t {
   // Headlines
   waits, allocates, pageable, slow_call, rebuilds_graphs, compiles, host_code, starved_loader, launch_bound,
-  small_copies, blocking_launches, copies_alone, page_faults, chain, casts, layout_copies, no_tensor_cores,
+  idles, small_copies, blocking_launches, copies_alone, page_faults, chain, casts, layout_copies, no_tensor_cores,
   odd_size, debug_build, bank_conflicts, local_memory, doubles, atomics, contention, diverges, remote_memory,
   low_occupancy, serial_loads, small_blocks, uneven_grid, scattered_data,
   // Facts
   idle, would_take, loads_in_turn, other_results, untested_independence,
   // What to do
   check_less_often, use_a_graph, compile_or_graph, unset_blocking, copy_beside, drop_casts, one_layout, fuse_kernels,
-  fuse_attention, larger_blocks,
+  find_the_reason, fuse_attention, larger_blocks,
   // Why a kernel takes as long as it does
   at_limit, stalls,
   // Notes

@@ -19,6 +19,7 @@ std::string_view pattern_of(model::SavingFact topic) {
     case host_code: return "the GPU waits for host code[ in {0}]";
     case starved_loader: return "the GPU waits for the data loader";
     case launch_bound: return "the host cannot keep up with {0#launch}";
+    case idles: return "the GPU is idle for {0}, and the trace does not show why";
     case small_copies: return "data moves in {0#small copy}";
     case blocking_launches: return "CUDA_LAUNCH_BLOCKING makes each launch wait for its kernel";
     case copies_alone: return "no kernel runs while {0} is copied";
@@ -59,6 +60,9 @@ std::string_view pattern_of(model::SavingFact topic) {
     case fuse_kernels: return "fuse them into one kernel";
     case larger_blocks: return "launch it in blocks of 128 or 256 threads";
     case fuse_attention: return "use scaled_dot_product_attention, which does it all in one kernel";
+    case find_the_reason:
+      return "{0?look at the timeline with --html, and at the host with a CPU profiler|run the program itself with "
+             "`cuwhy advise -- COMMAND`}";
     // Why a kernel takes as long as it does
     case at_limit: return "it is bound by {0}";
     case stalls: return "warps stall {0}";
