@@ -8,6 +8,7 @@
 #include "model/topics/proof.h"
 #include "model/topics/savings.h"
 #include "report/render.h"
+#include "report/wording/advice_text.h"
 #include "store/recording_file.h"
 #include "unit/program.h"
 
@@ -117,6 +118,13 @@ TEST(AdviceOnRecordings, FindsNothingInKernelsAtTheirLimits) {
     EXPECT_EQ(report.kernels.at(0).limit, model::Limit::issue) << name;
     EXPECT_TRUE(report.kernels.at(0).mechanism.value().is(SavingFact::at_limit)) << name;
   }
+}
+
+TEST(AdviceOnRecordings, DoesNotClearKernelsThatItHasNoCountersFor) {
+  const model::AdviceReport unseen = advised(saved_run("register-cap"));
+  EXPECT_TRUE(unseen.findings.empty());
+  EXPECT_NE(find_statement(unseen.notes, SavingFact::no_counters_taken), nullptr);
+  EXPECT_NE(report::advice_title(unseen), report::advice_title(advised(saved_run("replayed/three-percent"))));
 }
 
 TEST(AdviceOnRecordings, ASoundSolverHasOnlyItsCopyToHide) {

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "model/names.h"
+#include "model/topics/savings.h"
 #include "report/wording/findings.h"
 #include "report/wording/phrases.h"
 #include "report/wording/sentences.h"
@@ -41,7 +42,13 @@ std::string rate_phrase(const std::optional<model::Rate>& rate, std::string_view
 
 std::string advice_title(const model::AdviceReport& report) {
   if (!report.findings.empty()) return counted(report.findings.size(), "change") + " to make";
-  return report.side.format.empty() ? "Found nothing to gain" : "Found nothing to gain in what the file shows";
+  if (!report.side.format.empty()) return "Found nothing to gain in what the file shows";
+  const auto lacks_counters = [](const model::Statement& note) {
+    return note.is(model::SavingFact::no_counters_taken) || note.is(model::SavingFact::not_replayed) ||
+           note.is(model::Note::no_counters);
+  };
+  return std::ranges::any_of(report.notes, lacks_counters) ? "Found nothing to gain outside the kernels"
+                                                           : "Found nothing to gain";
 }
 
 std::string pace_phrase(const model::AdviceReport& report) {
