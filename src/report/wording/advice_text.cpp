@@ -19,7 +19,7 @@ std::string launches_phrase(double launches) {
 }
 
 std::string place_label(const model::PlaceCost& cost) {
-  const std::string what =
+  std::string what =
       cost.kernel.empty() ? clause(state(model::Detail::copies, cost.kind)) : model::short_name(cost.kernel);
   if (!cost.location) return what;
   model::Location place = *cost.location;
