@@ -45,10 +45,14 @@ def test_the_result_is_the_report():
     )
     assert pickle.loads(pickle.dumps(result)).findings == result.findings
     assert str(result).startswith("SLOWER")
-    assert (
-        html.unescape(re.fullmatch('<iframe [^>]*srcdoc="([^"]*)"[^>]*></iframe>', result._repr_html_())[1])
-        == result.html
-    )
+    framed = html.unescape(re.fullmatch('<iframe [^>]*srcdoc="([^"]*)"[^>]*></iframe>', result._repr_html_())[1])
+    assert framed.count('<base href="about:srcdoc">') == 1 and re.sub("<base [^>]*>", "", framed) == result.html
+
+
+def test_different_work_takes_the_change_of_its_kernels():
+    result = cuwhy.compare(launching("launch=scale,us=9000"), lambda x: launching("launch=reduce")(x * 2), X)
+    first = result.findings[0]
+    assert (first.cause, first.kernel[:6]) == ("work.output-differs", "reduce") and first.share > 0.5, result
 
 
 @pytest.mark.parametrize(("name", "text"), [("<cell 3>", "run(b'launch=reduce,us=8000')"), ("<string>", None)])

@@ -150,7 +150,7 @@ void name_only_kernel(const SideView& side, model::Finding& finding) {
 }
 
 // Arrays that differ together are one finding, which is about the first.
-model::Finding returned_fault(const Comparison& comparison, const std::vector<ArrayWork>& works) {
+Fault returned_fault(const Comparison& comparison, const std::vector<ArrayWork>& works) {
   const std::vector<model::Returned>& all = comparison.recording.returned;
   const size_t first =
       std::ranges::find_if(works, [](const ArrayWork& work) { return work.fault.has_value(); }) - works.begin();
@@ -170,7 +170,11 @@ model::Finding returned_fault(const Comparison& comparison, const std::vector<Ar
   }
   if (!others.empty()) finding.facts.push_back(state(CallFact::also_differ, others));
   if (finding.broken != model::Broken::before) name_only_kernel(comparison.after, finding);
-  return finding;
+  Fault fault{std::move(finding)};
+  for (size_t index = 0; index < comparison.groups.size(); ++index) {
+    if (!comparison.groups[index].unchanged() || comparison.groups[index].moved) fault.groups.push_back(index);
+  }
+  return fault;
 }
 
 }  // namespace
@@ -181,7 +185,7 @@ WorkCheck check_returned(const Comparison& comparison) {
   works.reserve(all.size());
   for (const model::Returned& returned : all) works.push_back(ReturnedJudge(returned).judge());
   if (std::ranges::any_of(works, [](const ArrayWork& work) { return work.fault.has_value(); }))
-    return {{{returned_fault(comparison, works)}}, {}, model::Work::different, state(model::Note::different_work)};
+    return {{returned_fault(comparison, works)}, {}, model::Work::different, state(model::Note::different_work)};
 
   const auto unchecked = [](const model::Statement& doubt) {
     return WorkCheck{.summary = state(model::Note::work_unchecked, doubt)};

@@ -101,7 +101,9 @@ class Result:
         return self._text
 
     def _repr_html_(self) -> str:
+        # Its links to its own parts would otherwise lead to the notebook's address.
+        page = self.html.replace("<meta ", '<base href="about:srcdoc"><meta ', 1)
         return (
-            f'<iframe title="cuwhy" sandbox="allow-scripts" srcdoc="{html.escape(self.html)}" '
+            f'<iframe title="cuwhy" sandbox="allow-scripts" srcdoc="{html.escape(page)}" '
             'style="width: 100%; height: 44em; border: 0; resize: vertical"></iframe>'
         )
