@@ -1,4 +1,4 @@
-cuwhy_tests(cli test_support dep::zlib)
+cuwhy_tests(cli test_support cuwhy_investigate cuwhy_report dep::zlib)
 
 add_library(interrupt_at_sync MODULE interrupt_at_sync.cpp)
 add_dependencies(cli_tests interrupt_at_sync)

@@ -25,6 +25,7 @@ class Case:
     program: str = ""
     slow: str = "{app} slow {sums}"
     options: tuple[str, ...] = ()
+    advised: bool = False  # `run` may put the time down to host code and try nothing, so `advise` gets it too
 
 
 SETTINGS = " ".join(f"{name}={value}" for name, value in {**INNOCENT, BLOCKING: 1}.items())
@@ -33,7 +34,7 @@ CASES = {
     "stream-wait": Case("host.sync", True, fragile=False),
     "read-back": Case("host.sync", False),
     "mapped-memory": Case("host.sync", False),
-    "second-thread": Case("host.sync", False),
+    "second-thread": Case("host.sync", False, advised=True),
     "pinned-rewritten": Case("host.sync", None),
     "pageable-rewritten": Case("transfer.pageable", True),
     "pageable-remapped": Case("transfer.pageable", None),
@@ -81,6 +82,12 @@ def check(options, name):
     command = [options.cuwhy, "run", *case.options, "-o", recording, "--json", report, *sides]
     done = subprocess.run(command, capture_output=True, text=True, timeout=120)
     stem.with_suffix(".txt").write_text(done.stdout + done.stderr)
+    if case.advised:
+        advice = stem.with_suffix(".advice.json")
+        command = [options.cuwhy, "advise", "-q", "--json", advice, "--", "/bin/sh", "-c", sides[1]]
+        subprocess.run(command, stdout=subprocess.DEVNULL, timeout=120, check=True)
+        own = [finding for finding in json.loads(advice.read_text())["findings"] if finding["cause"] == case.cause]
+        assert own and all(finding["evidence"] != "proven" for finding in own), own
     written = sums.read_text().split()
     assert len(written) >= 2 and set(written) == {right}, f"CORRUPTED: {written}, not {right}"
     assert done.returncode in (0, 1, 4), f"exit {done.returncode}: {(done.stdout + done.stderr)[-600:]}"
@@ -93,7 +100,7 @@ def attempt(options, name):
     start = time.monotonic()
     try:
         passed, said = True, f"ok: {check(options, name)}"
-    except (AssertionError, KeyError, OSError, ValueError, subprocess.TimeoutExpired) as error:
+    except (AssertionError, KeyError, OSError, ValueError, subprocess.SubprocessError) as error:
         passed, said = False, f"FAILED: {error!r}"
     print(f"{name:22} {time.monotonic() - start:5.1f} s  {said}", flush=True)
     return passed

@@ -56,7 +56,8 @@ add_executable(standin_kernel_app)
 target_link_libraries(standin_kernel_app PRIVATE standin_kernel_main)
 
 set(links_stem ${CMAKE_CURRENT_BINARY_DIR}/links-)
-add_executable(standin_chain_app chain_app.cpp)
+add_executable(standin_chain_app chain_app.cpp simulated_clock.cpp)
+set_target_properties(standin_chain_app PROPERTIES ENABLE_EXPORTS ON)
 foreach(build plain slow flawed gained)
   string(TOUPPER ${build} macro)
   add_custom_command(OUTPUT ${links_stem}${build}.cubin DEPENDS links.cu links.h VERBATIM

@@ -16,6 +16,7 @@
 #include <vector>
 
 #include "standin/links.h"
+#include "standin/simulated_clock.h"
 
 namespace {
 
@@ -142,13 +143,13 @@ class Chain {
     CUdeviceptr a = arrays_.at(action.operands.at(0)), out = arrays_.at(action.target);
     CUdeviceptr b = action.operands.size() > 1 ? arrays_.at(action.operands[1]) : 0;
     int dawdles = 500;
-    unsigned count = std::min<unsigned>(count_, std::stoul(option("reach", std::to_string(count_))));
+    unsigned count = std::stoul(option("reach", std::to_string(count_)));
     std::vector<void*> parameters{&a, &b, &out, &count};
     if (option("build") == "gained") parameters.insert(parameters.begin() + 2, &dawdles);
     must(cuLaunchKernel(function, count / kBlock, 1, 1, kBlock, 1, 1, 0, stream(), parameters.data(), nullptr));
   }
 
-  CUstream stream() const { return streams_.at(on_other_stream_ ? 1 : 0); }
+  CUstream stream() const { return streams_.at(on_other_stream_ && !options_.contains("one_stream") ? 1 : 0); }
 
   void act(const Action& action) {
     const std::string& verb = action.verb;
@@ -181,6 +182,7 @@ class Chain {
   void act_where_asked(const Action& action) {
     if (std::exchange(in_thread_, action.verb == "in_thread")) {
       std::thread([&] {
+        standin::drive_clock();
         must(cuCtxSetCurrent(context_));
         act(action);
       }).join();
@@ -215,6 +217,7 @@ int main(int count, char** arguments) try {
       actions.emplace_back(word);
     }
   }
+  standin::drive_clock();
   Chain(options).run(actions);
 } catch (const std::exception& error) {
   std::fputs(error.what(), stderr);

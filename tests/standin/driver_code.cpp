@@ -33,7 +33,7 @@ CUresult run_kernel(const Launch& launch, CUstream stream, uint32_t graph) {
     return CUDA_SUCCESS;
   }
   const bool in_module = launch.function->module != nullptr, link = in_module && is_link(launch.function->symbol);
-  const Behaviour behaviour = link ? cost_of_link(launch) : in_module ? execute(launch) : launch.behaviour;
+  const Behaviour behaviour = link ? cost_of_link(launch, stream) : in_module ? execute(launch) : launch.behaviour;
   const Slot slot = enqueue(stream, behaviour.ns + behaviour.page_fault_ns, behaviour.faults);
   if (link) take_effect_at(slot, effect_of_link(launch));
   if (behaviour.page_faults > 0) emit_page_faults(behaviour, slot.start);

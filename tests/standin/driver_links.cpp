@@ -66,10 +66,11 @@ std::vector<std::pair<size_t, size_t>> parameters_of_link(CUmodule module) {
   return {{0, 8}, {8, 8}, {16, 8}, {24, 4}};
 }
 
-Behaviour cost_of_link(const Launch& launch) {
+Behaviour cost_of_link(const Launch& launch, CUstream stream) {
   static const uint64_t warm = setting("link_ns", 100'000), cold = setting("cold_cache_ns", 0);
+  static const uint64_t contended = setting("contention_ns", 0);
   const CUmod_st& module = *launch.function->module;
-  const uint64_t ns = warm + (cache_is_cold.exchange(false) ? cold : 0);
+  const uint64_t ns = warm + (cache_is_cold.exchange(false) ? cold : 0) + (stream != nullptr ? contended : 0);
   return {.ns = ns * (module.slow || module.gained ? kSlowBuildFactor : 1), .faults = LinkCall(launch).faults()};
 }
 

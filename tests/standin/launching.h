@@ -13,7 +13,7 @@ Behaviour execute(const Launch& launch);
 
 bool is_link(const std::string& symbol);
 std::vector<std::pair<size_t, size_t>> parameters_of_link(CUmodule module);
-Behaviour cost_of_link(const Launch& launch);
+Behaviour cost_of_link(const Launch& launch, CUstream stream);
 Effect effect_of_link(const Launch& launch);
 
 // Adds the launch to the graph that the stream records, if it records one.
