@@ -116,7 +116,9 @@ class TypedReader {
                            {"rms", bounded(std::sqrt(all.errors / elements) / size)},
                            {"bias", bounded(all.along / std::max(all.squares[0], elements * size * size))},
                            {"moments", bounded(moments / size)}};
-    if (!by_reference_) add_far_elements(all.largest / 4, *scale, reading);
+    // Beside NaNs, rounding errors are not far.
+    const double least_far = std::max(all.largest / 4, all.invalid[0] + all.invalid[1] > 0 ? 0.25 : 0);
+    if (!by_reference_) add_far_elements(least_far, *scale, reading);
     return reading;
   }
 

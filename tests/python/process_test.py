@@ -133,6 +133,13 @@ def test_leaves_nothing_behind_and_traces_each_time(hasty, monkeypatch, tmp_path
         os.waitpid(-1, os.WNOHANG)
 
 
+def test_a_record_that_cupti_loses_on_attaching_again_costs_no_finding(monkeypatch):
+    monkeypatch.setenv("STANDIN_LOSE_AFTER_FINALIZE", "1")
+    for _ in range(2):
+        result = cuwhy.compare(launching("launch=scale"), launching("launch=scale launch=reduce,us=4000"), X)
+        assert (result.findings[0].cause, result.findings[0].evidence) == ("launch.count", "measured"), result
+
+
 def test_says_less_while_a_profiler_holds_cupti(hasty):
     pair = launching("launch=scale"), launching("launch=scale,us=5000")
     assert cuwhy.compare(*pair, X).kernels
@@ -148,7 +155,7 @@ def test_says_less_while_a_profiler_holds_cupti(hasty):
     assert cuwhy.compare(*pair, X).kernels
 
 
-@pytest.mark.parametrize("good_calls", [0, 10, 26])  # in the first call, while timed, and while traced
+@pytest.mark.parametrize("good_calls", [0, 10, 27])  # in the first call, while timed, and while traced
 def test_an_exception_comes_back_with_its_traceback(hasty, good_calls):
     calls = iter(range(100))
 

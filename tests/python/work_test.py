@@ -2,6 +2,7 @@
 
 import dataclasses
 import random
+import re
 import threading
 
 import cuwhy
@@ -141,6 +142,16 @@ def test_copies_keep_strides_and_aliases():
 )
 def test_types_shapes_and_order_count(dtype, after, expected):
     assert outcome(np.tanh, after, normal(64, 64, dtype=dtype)) == expected
+
+
+def test_new_nans_are_located_among_rounding_errors():
+    def after(x):
+        result = np.tanh(x.astype("f4") * 1.0003).astype("f2")
+        result[3000:] = np.nan
+        return result
+
+    (detail,) = cuwhy.compare(np.tanh, after, normal(4096, dtype="f2")).findings[0].details
+    assert re.findall(r"\d[\d,]*\d", detail) == ["3,000", "4,096"]
 
 
 def test_a_long_sums_floor_does_not_hide_lowered_precision():

@@ -31,7 +31,7 @@ int64_t offset_to_real_time() {
 struct Activity {
   std::mutex mutex;
   std::array<bool, CUPTI_ACTIVITY_KIND_COUNT> enabled{};
-  bool paging_configured = false;
+  bool paging_configured = false, loses_next = false;
   CUpti_BuffersCallbackRequestFunc request = nullptr;
   CUpti_BuffersCallbackCompleteFunc complete = nullptr;
   std::list<Buffer> buffers;  // the last is being filled
@@ -113,6 +113,7 @@ void reset_activity() {
   state.request = nullptr;
   state.complete = nullptr;
   state.buffers.clear();
+  state.loses_next = std::getenv("STANDIN_LOSE_AFTER_FINALIZE") != nullptr;
   state.clock_offset = offset_to_real_time();
 }
 
@@ -124,7 +125,8 @@ void store_activity(const CUpti_Activity* record, size_t size, uint64_t done) {
   Activity& state = activity();
   const std::lock_guard lock(state.mutex);
   if (!state.enabled.at(record->kind) || state.request == nullptr || is_named(record, unrecorded)) return;
-  Buffer* buffer = is_named(record, dropped) ? nullptr : buffer_with_room(state, sizeof(RecordSize) + size);
+  const bool lost = is_named(record, dropped) || std::exchange(state.loses_next, false);
+  Buffer* buffer = lost ? nullptr : buffer_with_room(state, sizeof(RecordSize) + size);
   if (buffer == nullptr) {
     ++state.dropped;
     return;

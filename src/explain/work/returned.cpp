@@ -129,6 +129,10 @@ class ReturnedJudge {
       finding.headline = state(CallFact::non_finite, name_, model::kCount(seen->invalid[side]));
       finding.advice = state(CallFact::write_all);
       finding.broken = broken_on(side);
+      if (seen->far == seen->invalid[side]) {
+        finding.facts = {state(CallFact::first_non_finite, model::kCount(seen->first), model::kCount(seen->elements),
+                               seen->period > 0 ? std::optional(model::kCount(seen->period)) : std::nullopt)};
+      }
     }
     return finding;
   }

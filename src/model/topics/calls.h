@@ -8,7 +8,7 @@ namespace cuwhy::model {
 // clang-format off
 enum class CallFact : uint8_t {
   // Findings
-  other_values, non_finite, changed_by_one, other_tensor, not_given, only_when_perturbed, also_differ,
+  other_values, non_finite, first_non_finite, changed_by_one, other_tensor, not_given, only_when_perturbed, also_differ,
   // Advice
   check_reference, write_all, write_anew, same_signature, bind_constants,
   // Why the work is unchecked

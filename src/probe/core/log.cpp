@@ -96,8 +96,9 @@ struct LogFile {
 std::atomic<LogFile*> current_log = nullptr;
 
 // The probe's tables outlast a file, so what is logged only when it is first seen must be in the next one too.
-bool is_definition(wire::Type type) {
+bool is_definition(wire::Type type, std::string_view record) {
   using enum wire::Type;
+  if (type == problem) return record == bytes_of(wire::Problem{.fatal = 0});
   return type == text || type == device || type == module || type == native_stack || type == python_frame ||
          type == python_stack || type == operation || type == scope;
 }
@@ -153,7 +154,7 @@ void log_record(wire::Type type, std::string_view record, std::string_view tail)
   tail = tail.substr(0, kLogBufferBytes / 2);
   const wire::RecordHeader header{type, static_cast<uint32_t>(record.size() + tail.size())};
   file->append(bytes_of(header), record, tail);
-  if (!file->definitions || !is_definition(type)) return;
+  if (!file->definitions || !is_definition(type, record)) return;
   const std::lock_guard lock(file->filling);
   file->definitions->append(bytes_of(header)).append(record).append(tail);
 }

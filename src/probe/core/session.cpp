@@ -60,21 +60,6 @@ void complete_trace() {
   close_log();
 }
 
-bool begin_trace(const char* folder, const char* cupti_path, uint64_t devices) {
-  if (log_is_open() && !in_session) return false;  // `cuwhy run` is watching this process
-  if (in_session) complete_trace();
-  if (!open_log_in(folder)) return false;
-  if (!in_session && !attach_late(cupti_path)) {
-    close_log();
-    return false;
-  }
-  for (uint32_t ordinal = 0; ordinal < 64; ++ordinal) {
-    if ((devices >> ordinal & 1) != 0) note_device(ordinal);
-  }
-  log_mark(wire::Mark::context_created);
-  return true;
-}
-
 void end_trace() {
   if (!in_session) return;
   pause_operators();
@@ -85,6 +70,22 @@ void end_trace() {
   if (int version = 0; entry != nullptr) reinterpret_cast<decltype(&cuDriverGetVersion)>(entry)(&version);
   ending_session = false;
   leave_cupti();  // if that call made no callback
+}
+
+bool begin_trace(const char* folder, const char* cupti_path, uint64_t devices) {
+  if (log_is_open() && !in_session) return false;  // `cuwhy run` is watching this process
+  if (in_session) complete_trace();
+  if (!open_log_in(folder)) return false;
+  if (!in_session && !attach_late(cupti_path)) {
+    end_trace();
+    close_log();
+    return false;
+  }
+  for (uint32_t ordinal = 0; ordinal < 64; ++ordinal) {
+    if ((devices >> ordinal & 1) != 0) note_device(ordinal);
+  }
+  log_mark(wire::Mark::context_created);
+  return true;
 }
 
 }  // namespace

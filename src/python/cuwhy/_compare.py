@@ -26,8 +26,8 @@ _BLOCK_SECONDS = 0.01
 _FEWEST_CALLS, _MOST_CALLS = 5, 40
 _WARM_UP_SECONDS = 0.1  # for the GPU's clock to rise
 
-# The engine is asked whether the verdict is settled after 10 pairs of blocks, after 20, and so on.
-_FIRST_LOOK, _MOST_PAIRS = 10, 320
+# The engine is asked whether the verdict is settled after 20 pairs of blocks, after 40, and so on.
+_FIRST_LOOK, _MOST_PAIRS = 20, 320
 _TIME_LIMITS = ((5, 3.0), (3, 20.0))  # with so many pairs, timing ends after so many seconds
 
 _CLOCK_PASS, _DETAIL_PASS = 0, 2
@@ -114,14 +114,21 @@ def _time(sides: list[Side], calls: int) -> dict[str, Any]:
 def _trace(sides: list[Side], calls: int, gpus: Gpus, folder: Path, facts: dict[str, Any]) -> None:
     if not gpus.contexts:
         return
-    for side in sides:
-        (folder / side.label).mkdir()
-        with saving_triton_code(folder / side.label):
-            side.block(0)
     probe, devices = _engine.probe(), sum(1 << ordinal for ordinal in gpus.contexts)
+
+    def begin(name: str) -> bool:
+        (folder / name).mkdir(exist_ok=True)
+        return bool(probe.CuwhyBeginTrace(os.fsencode(folder / name), _engine.parts().cupti, devices))
+
     try:
+        # CUPTI 13.0 loses a record each time that it is attached again, so the first log is not used.
+        begin("warm-up")
+        for side in sides:
+            (folder / side.label).mkdir()
+            with saving_triton_code(folder / side.label):
+                side.block(0)
         for side, own in zip(sides, facts["sides"]):
-            if probe.CuwhyBeginTrace(os.fsencode(folder / side.label), _engine.parts().cupti, devices):
+            if begin(side.label):
                 own["runs"][0]["windows"] = side.block(calls)
     finally:
         probe.CuwhyEndTrace()

@@ -12,6 +12,7 @@ std::string_view pattern_of(model::CallFact topic) {
     // Findings
     case other_values: return "{0} differs beyond rounding";
     case non_finite: return "{0} has {1} NaN or infinite values that the other side does not";
+    case first_non_finite: return "the first is element {0} of {1}[, and they recur every {2} elements]";
     case changed_by_one: return "{0} changes on the {1?before|after} side only";
     case other_tensor: return "{0} is {2}, where it was {1}";
     case not_given: return "the after callable does not give {0}";
