@@ -83,9 +83,10 @@ void add_start_options(CLI::App& options, run::RunOptions& run) {
   run.on_long_start = [said = std::make_shared<bool>()](const std::string& who) {
     if (std::exchange(*said, true)) return;
     std::fputs(
-        fmt::format("{}cuwhy: one start of {} has outlasted the budget, and cuwhy waits for its end. For a job that "
-                    "is long or never ends, give --stop-early.\n",
-                    ::isatty(STDERR_FILENO) != 0 ? "\r\033[K" : "", who)
+        fmt::format(
+            "{}cuwhy: one run of {} has outlasted the budget, and cuwhy is waiting for it to end. For a job that "
+            "is long or never ends, give --stop-early.\n",
+            ::isatty(STDERR_FILENO) != 0 ? "\r\033[K" : "", who)
             .c_str(),
         stderr);
   };
@@ -109,7 +110,7 @@ void add_compare_options(CLI::App& options, investigate::CompareOptions& compare
   add_budget_option(options, compare.run);
   options.add_flag_callback(
       "--no-counters", [&compare] { compare.experiments.counters = false; },
-      "Prove by swapping alone, as where counters are not permitted");
+      "Read no performance counters, and prove causes by replays alone");
   options.add_flag_callback(
       "--no-replay", [&compare] { compare.experiments.wanted = false; },
       "Make no experiment, by replay or in the running program: no cause is proven, and outputs stay unchecked");
@@ -119,7 +120,7 @@ void add_compare_options(CLI::App& options, investigate::CompareOptions& compare
 void add_budget_option(CLI::App& options, run::RunOptions& run) {
   options
       .add_option("--budget", run.budget_seconds,
-                  "Make no optional run after this time, and with --stop-early no longer start (default 150)")
+                  "Stop adding runs after this long; with --stop-early, also the limit for one run (default 150)")
       ->type_name("SECONDS")
       ->check(above_zero());
 }

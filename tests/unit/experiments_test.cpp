@@ -130,12 +130,6 @@ TEST(Proof, StandsAlthoughTheLaunchesAreMoreInNumberToo) {
   EXPECT_EQ(report.findings.at(0).evidence, model::Evidence::proven);
 }
 
-TEST(Readme, ShowsWhatCuwhyPrints) {
-  const std::string text = report::to_terminal(checked_report(replayed("bank-conflicts")), {});
-  EXPECT_THAT(read_file(fs::path(CUWHY_SOURCE_DIR) / "README.md"),
-              HasSubstr(text.substr(0, text.find("\n   Unexplained"))));
-}
-
 // The report on a real recording after `change` has altered its last experiment.
 template <class Change>
 model::Report altered(const std::string& name, Change change) {

@@ -46,7 +46,7 @@ void add_evidence(Screen& screen, Table table, bool everything) {
                           row[2] == "reordered";
     screen.line(fmt::format("{:<{}} {:>9}{}", row[0], width, row[1],
                             expected                ? ""
-                            : row[2] == "different" ? "  (other output)"
+                            : row[2] == "different" ? "  (different output)"
                                                     : "  (" + row[2] + ")"));
   }
 }

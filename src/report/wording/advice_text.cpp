@@ -52,7 +52,7 @@ std::string advice_title(const model::AdviceReport& report) {
 }
 
 std::string pace_phrase(const model::AdviceReport& report) {
-  const std::string time = report.side.step ? duration(report.time) + " a step"
+  const std::string time = report.side.step ? duration(report.time) + " per step"
                                             : fmt::format("{} {}", report.side.measure, duration(report.time));
   return report.idle ? fmt::format("{}, with the GPU idle for {} of it", time, share_phrase(*report.idle / report.time))
                      : time;

@@ -24,7 +24,8 @@ std::vector<std::string> unified_diff(const std::vector<model::SassLine>& lines)
   std::string source;
   size_t skipped = 0;
   const auto say_skipped = [&] {
-    if (skipped > 0) text.push_back(fmt::format("  ... {} alike", counted(std::exchange(skipped, 0), "instruction")));
+    if (skipped > 0)
+      text.push_back(fmt::format("  ... {} unchanged", counted(std::exchange(skipped, 0), "instruction")));
   };
   for (size_t i = 0; i < lines.size(); ++i) {
     const auto first = lines.begin() + (i - std::min(i, kContextLines));

@@ -21,10 +21,10 @@ std::string summary_of(const model::Finding& finding) {
                      std::string(finding.at_start_up ? "At start-up: " : "") +
                      clause(finding.headline, context_of(finding));
   if (const model::Statement* others = finding.fact(model::Detail::also_in))
-    text += fmt::format(" (like {})", counted(std::llround(others->amount(0).value), "other kernel"));
+    text += fmt::format(" (and {})", counted(std::llround(others->amount(0).value), "other kernel"));
   const model::Statement* merged = finding.fact(model::Detail::all_together);
   if (merged != nullptr && pattern_of(std::get<model::Headline>(finding.headline.topic)).starts_with("{k}"))
-    text += fmt::format(" (like {})", counted(std::llround(merged->amount(0).value) - 1, "other kernel"));
+    text += fmt::format(" (and {})", counted(std::llround(merged->amount(0).value) - 1, "other kernel"));
   return finding.archs.empty() ? text : fmt::format("{} ({})", text, listed(finding.archs, 2));
 }
 

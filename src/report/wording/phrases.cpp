@@ -16,7 +16,7 @@ namespace cuwhy::report {
 namespace {
 
 std::string beginning_of(const model::StepSummary& step, const std::string& range) {
-  if (step.named) return range.empty() ? "as marked" : "each a range " + range;
+  if (step.named) return range.empty() ? "as marked" : "each an NVTX range " + range;
   const std::string kernel = step.kernel.empty() ? "" : " with " + model::short_name(step.kernel);
   if (!step.location) return "found from the launches" + (kernel.empty() ? "" : ", each beginning" + kernel);
   const std::string place = place_phrase(*step.location);
@@ -40,7 +40,7 @@ std::string ratio_phrase(const model::Report& report) {
   const size_t before = report.runs_of(report.before);
   const size_t after = report.runs_of(report.after);
   const std::string runs = report.paired     ? counted(before, "pair") + " of runs"
-                           : before == after ? counted(before, "run") + " a side"
+                           : before == after ? counted(before, "run") + " per side"
                                              : fmt::format("{} and {} runs", before, after);
   if (!report.ratio.low) return fmt::format("{}x (no interval, {})", number(report.ratio.estimate), runs);
   return fmt::format("{}x ({} to {}, {})", number(report.ratio.estimate), number(*report.ratio.low),
@@ -50,7 +50,7 @@ std::string ratio_phrase(const model::Report& report) {
 std::string span_phrase(const model::Report& report) {
   if (report.before.measure == "none") return {};
   if (report.of_step)
-    return fmt::format("{} -> {} a step", duration(report.time_of(report.before)),
+    return fmt::format("{} -> {} per step", duration(report.time_of(report.before)),
                        duration(report.time_of(report.after)));
   if (report.before.measure != "span")
     return fmt::format("{} {} -> {}", report.before.measure, duration(report.before.span), duration(report.after.span));
@@ -63,7 +63,7 @@ std::string step_phrase(const model::Report& report) {
   const model::StepSummary &before = *report.before.step, &after = *report.after.step;
   if (report.range == model::kCallRange)
     return fmt::format("A step is one call, until the GPU has finished it. A run is {:.0f} calls.", after.count);
-  std::string text = !report.span_ratio            ? "Steps"
+  std::string text = !report.span_ratio            ? "Steady steps"
                      : before.count == after.count ? counted(std::llround(after.count), "step")
                                                    : fmt::format("{:.0f} and {:.0f} steps", before.count, after.count);
   text += ", " + beginning_of(after, report.range) + ".";
@@ -93,7 +93,7 @@ std::string static_phrase(const model::Report& report) {
 }
 
 std::string observations_title(const model::Report& report) {
-  return report.findings.empty() ? "These parts changed, though the verdict does not rest on them:" : "Also changed:";
+  return report.findings.empty() ? "These parts changed, without deciding the verdict:" : "Also changed:";
 }
 
 std::string share_phrase(const std::optional<double>& share) {
@@ -103,7 +103,7 @@ std::string share_phrase(const std::optional<double>& share) {
 std::string side_phrase(const model::SideSummary& side) {
   const std::string step =
       !side.step ? ""
-                 : fmt::format("{} a step{}, {}; ", duration(side.step->time),
+                 : fmt::format("{} per step{}, {}; ", duration(side.step->time),
                                side.stopped_early ? "" : fmt::format(" in {:.0f} steps", side.step->count),
                                beginning_of(*side.step, ""));
   if (side.stopped_early) return fmt::format("{}stopped early in {}", step, counted(side.spans.size(), "run"));

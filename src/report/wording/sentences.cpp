@@ -31,7 +31,7 @@ std::string amount_phrase(const model::Amount& amount, std::string_view noun = {
   const std::string after = number_phrase(amount.unit, amount.after.value_or(amount.value));
   if (after != text) text += " -> " + after;
   if (!noun.empty()) text += counted(text == "1" ? 1 : 2, noun).substr(1);
-  return amount.basis == model::Amount::Basis::per_step ? text + " a step" : text;
+  return amount.basis == model::Amount::Basis::per_step ? text + " per step" : text;
 }
 
 class Writer {

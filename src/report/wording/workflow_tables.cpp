@@ -125,7 +125,7 @@ std::string sweep_title(const model::SweepReport& report) {
   std::vector<std::string> tied;
   tied.reserve(report.tied.size());
   for (const size_t variant : report.tied) tied.push_back(report.label(variant));
-  const std::string rest = tied.empty() ? "" : fmt::format(". It cannot be told from {}", listed(tied));
+  const std::string rest = tied.empty() ? "" : fmt::format(". It is within noise of {}", listed(tied));
   if (*report.winner == 0)
     return fmt::format("No variant was shown to do the same work faster than the first, {}{}", report.label(0), rest);
   return fmt::format("{} is fastest: {} of {}{}", report.label(*report.winner),
