@@ -127,6 +127,7 @@ model::AdviceReport advise_on(model::Recording& recording, bool with_timelines) 
   if (!with_timelines) return report;
   model::Overview shown;
   add_exhibits(recording, shown);
+  if (recording.sides.size() == 1) report.charts = shown.charts;
   for (model::Timeline& timeline : shown.timelines) {
     if (std::exchange(timeline.side, 0) + 1 == recording.sides.size()) report.timelines.push_back(std::move(timeline));
   }

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "explain/profiles/parts.h"
 #include "explain/proof/counts.h"
+#include "investigate/charts/charts.h"
 #include "sass/diff/compare.h"
 
 namespace cuwhy::investigate {
@@ -143,13 +144,16 @@ model::KernelExhibit profile_counters(const std::vector<model::Counters>& sides)
 
 }  // namespace
 
-void add_exhibits(const model::Recording& recording, model::Report& report) {
+void add_exhibits(const explain::Analysis& analysis, model::Report& report) {
+  const model::Recording& recording = analysis.recording;
+  report.charts = charts_of(analysis, report);
   report.timelines = typical_timelines(recording);
   add_row_exhibits(CodeShelf(recording), recording.experiments, report);
 }
 
 void add_exhibits(const model::Recording& recording, model::Overview& overview) {
   overview.timelines = typical_timelines(recording);
+  overview.charts = charts_of(recording);
   CodeShelf shelf(recording);
   std::set<size_t> sides;
   for (model::Overview::TracedRun& run : overview.runs) {
@@ -160,7 +164,10 @@ void add_exhibits(const model::Recording& recording, model::Overview& overview) 
 
 void add_exhibits(const explain::Levelled& levelled, model::Report& report) {
   const model::Recording& recording = levelled.recording;
-  if (levelled.depth >= model::Depth::gpu_timeline) report.timelines = typical_timelines(recording);
+  if (levelled.depth >= model::Depth::gpu_timeline) {
+    report.timelines = typical_timelines(recording);
+    report.charts = charts_of(explain::Analysis(recording), report);
+  }
   auto before = explain::kernel_counters(recording.sides[0].runs[0], *recording.sides[0].profile);
   auto after = explain::kernel_counters(recording.sides[1].runs[0], *recording.sides[1].profile);
   for (model::KernelRow& row : report.kernels) {
@@ -173,8 +180,12 @@ void add_exhibits(const explain::ProfileSet& set, model::Overview& overview) {
   const auto with_kernels = std::ranges::find_if(overview.runs, [](const auto& run) { return !run.kernels.empty(); });
   const size_t shown = with_kernels != overview.runs.end() ? with_kernels - overview.runs.begin() : 0;
   const model::ProfileRun& profile = set.runs.at(shown);
-  if (profile.facts.depth >= model::Depth::gpu_timeline)
+  if (profile.facts.depth >= model::Depth::gpu_timeline) {
     overview.timelines = {{0, std::make_shared<const model::Run>(profile.run), profile.facts.steps}};
+    model::Recording recording{{{.runs = {profile.run}, .profile = profile.facts}}};
+    recording.sides[0].runs[0].named_steps = profile.facts.steps;
+    overview.charts = charts_of(recording);
+  }
   auto counters = explain::kernel_counters(profile.run, profile.facts);
   for (model::KernelTotal& kernel : overview.runs[shown].kernels)
     attach_exhibit(profile_counters({counters[kernel.name]}), kernel);

@@ -11,7 +11,7 @@ namespace cuwhy::investigate {
 
 using ListingsByIdentity = std::map<uint64_t, model::Listing>;
 
-void add_exhibits(const model::Recording& recording, model::Report& report);
+void add_exhibits(const explain::Analysis& analysis, model::Report& report);
 void add_exhibits(const model::Recording& recording, model::Overview& overview);
 void add_exhibits(const explain::Levelled& levelled, model::Report& report);
 void add_exhibits(const explain::ProfileSet& set, model::Overview& overview);

@@ -41,7 +41,7 @@ model::Report explain_recording(model::Recording& recording, const explain::Focu
   focus.narrow_down(report);
   if (focus.sass && recording.studies.empty())
     report.notes.insert(report.notes.begin(), state(model::Note::no_instruction_diff));
-  if (focus.exhibits) add_exhibits(recording, report);
+  if (focus.exhibits) add_exhibits(analysis, report);
   return report;
 }
 

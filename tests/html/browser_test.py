@@ -6,7 +6,7 @@ import sys
 import unittest
 
 import chromium
-from support import CUBINS, MARKUP, RECORDINGS, SAMPLES, SKIPPED, TWO_CAUSES, InFolder
+from support import CUBINS, EXAMPLES, MARKUP, RECORDINGS, SAMPLES, SKIPPED, TWO_CAUSES, InFolder
 
 TIMELINE = "$('#timeline').view"
 
@@ -167,6 +167,77 @@ class Report(InBrowser):
         browser.js("$('[type=search]').focus()")
         browser.press(*"kernel_1999")
         self.assertEqual(texts("#kernels .range"), ["1 of 2,000 kernels"])
+
+
+class Charts(InBrowser):
+    def point_at(self, selector):
+        browser.js(f"$({selector!r}).scrollIntoView({{block: 'center'}})")
+        box = browser.js(f"$({selector!r}).getBoundingClientRect().toJSON()")
+        middle = {"x": box["x"] + box["width"] / 2, "y": box["y"] + box["height"] / 2}
+        browser.send("Input.dispatchMouseEvent", type="mouseMoved", **middle)
+        browser.wait_for("true")
+
+    def test_a_training_step(self):
+        report = self.open("diff", EXAMPLES / "gpt.cuwhy")
+        self.assertEqual(texts("#source .removed code"), ["hidden = F.gelu(hidden)"])
+        self.assertEqual(texts("#source .added .index"), ["1"])
+
+        whole = browser.js("$('#step').pair.length")
+        self.assertEqual(set(texts(".stretches tbody td:nth-child(3)")), {"6"})
+        activate(".stretches button")
+        self.assertLess(browser.js("$('#step').pair.length"), whole / 10)
+
+        activate("#flame .switcher button:nth-of-type(2)")
+        browser.js("$('#flame .fitted').focus()")
+        browser.press("ArrowDown", "Enter")
+        self.assertEqual(texts("#flame .readout b"), ["blocks"])
+        layers = [text[0] for text in texts("#flame .box.loss") if text[1:3] == " +"]
+        self.assertEqual(sorted(layers), list("012345"))
+
+        self.assertEqual(len(texts("#steps .pace")), 2 * len(report["after"]["step"]["times_ns"]))
+        self.point_at("#steps .chart")
+        self.assertRegex(texts("#steps .readout")[0], r"^Step \d+ Before [\d.]+ ms, [\d.]+ ms After")
+
+        browser.open(self.folder / "page.html", 390, 700)
+        self.assertLessEqual(browser.js("document.documentElement.scrollWidth"), 390)
+
+    def test_only_charts_with_something_to_say(self):
+        for recording, shown in (
+            (EXAMPLES / "flow.cuwhy", ["source", "step", "flame", "steps"]),
+            (RECORDINGS / "whole/flow-itself.cuwhy", ["steps"]),
+            (TWO_CAUSES, []),
+        ):
+            self.open("diff", recording)
+            self.assertEqual(browser.js("$$('#source, #step, #flame, #steps, #ranks').map((each) => each.id)"), shown)
+
+    def test_markup_stays_text(self):
+        self.open("diff", self.marked(EXAMPLES / "flow.cuwhy"))
+        self.point_at("#flame .box:last-child")
+        self.assertIn("<img src=x", texts(".stretches")[0])
+        self.assertEqual((texts("img"), texts("main script")), ([], []))
+
+    def test_advice(self):
+        advice = self.open("advise", EXAMPLES / "flow.cuwhy")
+        bars = browser.js("$$('#savings .bar.gain').map((bar) => parseFloat(bar.style.width) / 100)")
+        for bar, finding in zip(bars, advice["findings"], strict=True):
+            self.assertAlmostEqual(bar, finding["saving"]["estimate"], places=4)
+        self.point_at("#limits .standing")
+        traffic = advice["kernels"][0]["bytes_per_second"]
+        self.assertRegex(texts("#limits .readout")[0], rf"^relax .* {traffic['achieved'] / 1e9:.0f} GB/s")
+
+    def test_ranks(self):
+        for folder, late in (("before", 0), ("after", 600)):
+            (self.folder / folder).mkdir()
+            for rank in range(3):
+                work = 1000 + late * (rank == 1)
+                step = [("work", 0, work), ("ncclDevKernel_AllReduce_Sum_f32_RING_LL", work, 1200 + late - work)]
+                kernels = [(name, 7, n * (1210 + late) + at, length) for n in range(8) for name, at, length in step]
+                self.pytorch_trace(f"{folder}/{rank}.json", kernels, distributedInfo={"rank": rank, "world_size": 3})
+        report = self.open("diff", "before", "after")
+        self.assertEqual(texts(".ranks .first th"), ["Rank 0", "Rank 1 slowest", "Rank 2"])
+        bars = browser.js("$$('.ranks .bar.after').map((bar) => parseFloat(bar.style.width))")
+        work = [rank["after"]["work_ns"] for rank in report["ranks"]]
+        self.assertAlmostEqual(bars[0] / bars[1], work[0] / work[1], places=3)
 
 
 class Workflows(InBrowser):

@@ -13,6 +13,8 @@ from pathlib import Path
 
 RECORDINGS = Path(__file__).resolve().parents[1] / "recordings"
 TWO_CAUSES = RECORDINGS / "replayed/two-causes.cuwhy"
+REPOSITORY = RECORDINGS.parents[1]
+EXAMPLES = REPOSITORY / "examples/recordings"
 SAMPLES = RECORDINGS.parent / "import_text/samples"
 CUBINS = RECORDINGS.parent / "sass/fixtures/cuda12"
 SKIPPED = 77
@@ -50,14 +52,14 @@ class InFolder(unittest.TestCase):
         for words in (["init"], ["add", "app"], ["commit", "-m", subject]):
             subprocess.run(git + words, cwd=self.folder, check=True, capture_output=True)
 
-    def pytorch_trace(self, name, kernels):
+    def pytorch_trace(self, name, kernels, **fields):
         """`kernels` are (name, stream, start, length), in microseconds."""
         events = [
             {"ph": "X", "cat": "kernel", "name": kernel, "pid": 0, "tid": stream, "ts": start, "dur": length}
             | {"args": {"device": 0, "stream": stream}}
             for kernel, stream, start, length in kernels
         ]
-        (self.folder / name).write_text(json.dumps({"schemaVersion": 1, "traceEvents": events}))
+        (self.folder / name).write_text(json.dumps({"schemaVersion": 1, **fields, "traceEvents": events}))
         return name
 
 

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "model/names.h"
+#include "report/html/charts.h"
 #include "report/html/page.h"
 #include "report/html/timelines.h"
 #include "report/wording/advice_text.h"
@@ -52,6 +53,7 @@ View finding_views(const std::vector<model::Finding>& findings) {
                      {"about", describe_cause(finding.cause)},
                      {"key", name_key(finding.kernel())},
                      {"size", size_phrase(finding)},
+                     {"in_program", !finding.experiments.empty() && finding.experiments[0].label.has_value()},
                      {"places", places}});
   }
   return views;
@@ -78,6 +80,7 @@ View side_view(const model::Overview& overview, size_t side) {
 nlohmann::json report_view(const model::Report& report) {
   View view{{"timed", report.timed}, {"findings", finding_views(report.findings)}, {"kernels", View::array()}};
   constexpr size_t kMostOperators = 40;
+  view["charts"] = charts_view(report.charts);
   view["observations"] = finding_views(report.observations);
   view["operators"] = operator_changes(report, kMostOperators);
   view["ranks"] = rank_table(report.ranks, SIZE_MAX);
@@ -113,6 +116,7 @@ std::string to_html(const model::AdviceReport& report) {
             {"phrase", side_phrase(report.side)},
             {"findings", finding_views(report.findings)},
             {"places", place_table(report, kMostPlaces)},
+            {"charts", charts_view(report.charts)},
             {"standings", standing_table(report, SIZE_MAX)},
             {"kernels", View::array()}};
   for (const model::KernelStanding& kernel : report.kernels)
@@ -124,6 +128,7 @@ std::string to_html(const model::AdviceReport& report) {
 
 std::string to_html(const model::Overview& overview) {
   View view{{"findings", finding_views(overview.findings)}, {"sides", View::array()}};
+  view["charts"] = charts_view(overview.charts);
   for (size_t side = 0; side < overview.sides.size(); ++side) view["sides"].push_back(side_view(overview, side));
   const std::string& command = overview.sides.at(0).command;
   Page page = page_of(overview, "overview", command.empty() ? "Recording" : command, std::move(view));

@@ -23,11 +23,10 @@ SliceLabel op_label(const model::OpType& type) {
                 ? fmt::format("grid {}, block {}{}", fmt::join(shape.grid, "x"), fmt::join(shape.block, "x"), graph)
                 : ""};
   }
-  if (type.kind == model::OpKind::memset) return {SliceKind::memset, "memset"};
-  constexpr std::array kCopies{"", "copy to device", "copy to host", "copy on device", "copy on host", "copy to peer"};
+  if (type.kind == model::OpKind::memset) return {SliceKind::memset, copy_title(type.kind)};
   constexpr std::array kMemories{"unknown", "pageable", "pinned", "device", "managed"};
   const bool known = type.source != model::Memory::unknown || type.target != model::Memory::unknown;
-  return {SliceKind::copy, kCopies.at(static_cast<size_t>(type.kind)), "",
+  return {SliceKind::copy, copy_title(type.kind), "",
           known ? fmt::format("{} to {} memory{}", kMemories.at(static_cast<size_t>(type.source)),
                               kMemories.at(static_cast<size_t>(type.target)), graph)
                 : ""};
@@ -179,6 +178,12 @@ class LaneMaker {
 };
 
 }  // namespace
+
+std::string copy_title(model::OpKind kind) {
+  constexpr std::array kTitles{
+      "", "copy to device", "copy to host", "copy on device", "copy on host", "copy to peer", "memset"};
+  return kTitles.at(static_cast<size_t>(kind));
+}
 
 Lanes lanes_of(const model::Timeline& timeline) {
   LaneMaker maker(*timeline.run);

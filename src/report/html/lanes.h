@@ -42,6 +42,8 @@ struct Lanes {
   std::vector<model::Window> windows;  // of the span, in the slices' time
 };
 
+std::string copy_title(model::OpKind kind);  // "copy to device", or "memset"
+
 Lanes lanes_of(const model::Timeline& timeline);
 
 }  // namespace cuwhy::report

@@ -1,16 +1,17 @@
 // Each finding, with its experiments as a chart.
 
-// A solid bar is a launch as it was captured, and a hatched one has a factor swapped.
-function replayChart(replays) {
+// A solid bar is a launch as it was captured, or the program unchanged, and a hatched one has something changed.
+// `unit` says what an experiment in the running program times; replays have none.
+function replayChart(replays, unit = null) {
   if (replays.length === 0) return null;
-  const most = largestOf(replays.map((replay) => replay.high_ns ?? 0)) || 1;
+  const most = largestOf(replays.map((replay) => Math.max(replay.high_ns, replay.time_ns))) || 1;
   const line = (replay) => {
     const timed = replay.time_ns !== null;
-    const side = replay.label.startsWith("after") ? "after" : "before";
+    const side = /^(after|the program)/.test(replay.label) ? "after" : "before";
     const marks = timed && [
-      h(`span.bar.${side}${replay.label.endsWith("as captured") ? "" : ".swapped"}`,
+      h(`span.bar.${side}${/(as captured|unchanged)$/.test(replay.label) ? "" : ".swapped"}`,
         {style: {left: "0", width: percentOf(replay.time_ns / most)}}),
-      h("span.whisker",
+      replay.high_ns > replay.low_ns && h("span.whisker",
         {style: {left: percentOf(replay.low_ns / most), width: percentOf((replay.high_ns - replay.low_ns) / most)}}),
     ];
     return h("tr", {title: timed ? `${duration(replay.low_ns)} to ${duration(replay.high_ns)}` : null},
@@ -19,7 +20,9 @@ function replayChart(replays) {
              h(replay.output === "different" ? "td.output.bad" : "td.output.dim", replay.output));
   };
   return h("table.bars.replays",
-           h("thead", h("tr", h("th", "Replay"), h("td"), h("th.number", "One launch"), h("th.output", "Output"))),
+           h("thead", h("tr", h("th", unit ? "In the running program" : "Replay"), h("td"),
+                         h("th.number", unit || "One launch"),
+                         h("th.output", replays.some((replay) => replay.output) && "Output"))),
            h("tbody", replays.map(line)));
 }
 
@@ -28,16 +31,29 @@ function counterTable(rows) {
   return rows && textTable(rows.map((row) => row.map(tidy)));
 }
 
+// A line is quoted once, with its costliest operator.
+function placeList(locations, places) {
+  const MOST = 3;
+  const lines = groupedBy(places.keys(),
+      (index) => (locations[index].line ? `${locations[index].file}:${locations[index].line}` : index));
+  const entry = ([index]) =>
+      h("p", h("span.dim", places[index][0]), places[index][1] && [h("br"), h("code", places[index][1])]);
+  const all = [...lines.values()];
+  return [all.slice(0, MOST).map(entry),
+          all.length > MOST && disclosure(counted(all.length - MOST, "more place"),
+              () => h("div.inside", all.slice(MOST).map(entry)))];
+}
+
 // `links` holds what the page's other parts can do with a kernel.
 function findingArticle(finding, view, number, links, kind) {
   const words = h("div",
-      view.places.map(([place, text]) => h("p", h("span.dim", place), text && [h("br"), h("code", text)])),
+      placeList(finding.locations, view.places),
       finding.details.length > 0 && h("ul", finding.details.map((detail) => h("li", prose(arrows(detail))))),
       finding.next && h("p.next", h("b", "Next: "), prose(finding.next)),
       h("p.controls",
         links.hasKernel?.(view.key) && button("Open the kernel", () => links.openKernel(view.key)),
         links.hasLaunch?.(view.key) && button("Find it in the timeline", () => links.showLaunch(view.key))));
-  const evidence = [replayChart(finding.experiments),
+  const evidence = [replayChart(finding.experiments, view.in_program && (links.ofStep ? "One step" : "Time")),
                     view.counters.length > 1 && disclosure("Counters", () => counterTable(view.counters))];
   return h("article.finding", {id: `${kind}-${number}`},
            h("div.heading", h("h3", h("span.index", number), arrows(finding.summary)),

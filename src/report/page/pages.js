@@ -4,26 +4,22 @@ function sideBySide(...sections) {
   return sections.some(Boolean) && h("div.pair", sections);
 }
 
-function ranksSection({slowest_rank: slowest}, view) {
-  const ranks = view.ranks.map(([rank, ...times]) => [rank === `${slowest}` ? `${rank} (slowest)` : rank, ...times]);
-  const tables = [ranks, view.collectives].filter((table) => table.length > 1);
-  return tables.length > 0 && section("ranks", "Ranks", tables.map((table) => textTable(table)));
-}
-
 // All that follows a report's verdict.
 async function reportBody(report, view, reportIndex = 0) {
-  const links = {};
+  const links = {ofStep: report.measure === "step"};
   const rows = report.kernels.map((row, index) => ({
     ...row,
     before: row.before && {...row.before, ...view.kernels[index][0]},
     after: row.after && {...row.after, ...view.kernels[index][1]},
   }));
-  const timeline = await timelineSection(view.findings, ["Before", "After"], links, reportIndex);
+  const timeline = await timelineSection(view.findings, SIDE_NAMES, links, reportIndex);
   const kernels = kernelsSection(rows, {timed: view.timed, compared: true}, links);
-  return [view.timed && sideBySide(waterfallSection(report), runsSection([report.before, report.after], report.measure === "step")),
+  return [view.timed && sideBySide(waterfallSection(report), runsSection([report.before, report.after], links.ofStep)),
           findingsSection(report.findings, view.findings, links),
           findingsSection(report.observations, view.observations, links, "observation"),
-          ranksSection(report, view), timeline,
+          sourceSection(view.charts, report.findings, true), typicalStepSection(view.charts),
+          flameSection(view.charts, true), ranksSection(report, [view.ranks, view.collectives]),
+          stepTimesSection(view.charts), timeline,
           view.operators.length > 1 && section("operators", "Operators", textTable(view.operators)), kernels,
           notesSection(report.notes)];
 }
@@ -39,7 +35,7 @@ function singleRows(kernels, views) {
 async function overviewPage(overview, view) {
   const links = {};
   const two = overview.sides.length > 1;
-  const names = two ? ["Before", "After"] : ["Run"];
+  const names = two ? SIDE_NAMES : ["Run"];
   const timeline = await timelineSection(view.findings, names, links);
   const sides = view.sides.map((side, index) => {
     const title = (noun) => (two ? `${noun} ${names[index].toLowerCase()}` : noun);
@@ -54,7 +50,10 @@ async function overviewPage(overview, view) {
   const [first] = overview.sides;
   return [titleSection(first.format ? "Profile" : "Recording",
                        two ? "Two sides" : first.command || "Redacted", phrases),
-          findingsSection(overview.findings, view.findings, links), runsSection(overview.sides), timeline, sides,
+          findingsSection(overview.findings, view.findings, links),
+          sourceSection(view.charts, overview.findings, false),
+          flameSection(view.charts, false), ranksSection(overview, []), stepTimesSection(view.charts),
+          runsSection(overview.sides), timeline, sides,
           notesSection(overview.notes)];
 }
 

@@ -41,7 +41,7 @@ function runsChart(sides) {
   const squeezed = widest > 0 &&
       sides.every(({spans}) => largestOf(spans) - leastOf(spans) < 0.1 * (range[1] - range[0]));
   const chart = dotChart(sides, "The time of each run", (span) => span, range, ticks(...range, 5), tickText);
-  const notch = ticks(0, widest, 3).values.at(-1);
+  const notch = ticks(0, 1.2 * widest, 7).values.at(-1);
   const magnified = squeezed && h("div.magnified",
       dotChart(sides, "Each run against its side's typical time", offset, [-1.25 * widest, 1.25 * widest], 
                {values: [-notch, 0, notch]},
@@ -63,7 +63,7 @@ function runsTable(sides) {
 }
 
 function runsSection(summaries, ofStep = summaries[0].stopped_early && summaries[0].step !== null) {
-  const names = summaries.length === 1 ? ["Runs"] : ["Before", "After"];
+  const names = summaries.length === 1 ? ["Runs"] : SIDE_NAMES;
   const sides = summaries.map((summary, index) =>
       ofStep ? {name: names[index], spans: summary.step.times_ns, typical: summary.step.time_ns}
              : {name: names[index], spans: summary.spans_ns, typical: summary.span_ns});

@@ -206,7 +206,7 @@ async function timelineSection(findingViews, sideNames, links, reportIndex = 0) 
     const timelines = await (read[pass] ??=
         Promise.all(packed.filter((each) => each.dataset.pass === pass).map(readTimeline)));
     if (pass === wanted)
-      view.show(timelines, `One traced run${sideNames.length > 1 ? " a side" : ""}.${
+      view.show(timelines, `One traced run${sideNames.length > 1 ? " per side" : ""}.${
           pass === "detail" ? " Tracing the host's calls slows them." : ""}`);
   };
   await showPass(passes[0]);

@@ -39,7 +39,7 @@ function sideLine(name, side) {
 function leadingCause(report) {
   const [finding] = report.findings;
   if (!finding) {
-    const more = report.more_runs && `About ${counted(report.more_runs, "more run")} a side would settle it.`;
+    const more = report.more_runs && `About ${counted(report.more_runs, "more run")} per side would settle it.`;
     const same = report.verdict === "same" && report.ratio.low !== null &&
                  `Any change is within the threshold of ${+(100 * report.threshold).toFixed(2)}%.`;
     const text = more || same || (report.unexplained !== null && "No cause was found.") || report.notes[0]?.summary;
