@@ -8,7 +8,7 @@ if(CUWHY_NVDISASM)
 endif()
 
 # Those that need Chromium, or Perfetto's trace processor, report as skipped without it.
-foreach(suite outputs browser trace_processor)
+foreach(suite outputs charts manual browser trace_processor)
   add_test(NAME html.${suite} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${suite}_test.py)
   set_tests_properties(html.${suite} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600
     ENVIRONMENT "${environment};XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR}/cache")
