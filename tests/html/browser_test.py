@@ -216,6 +216,15 @@ class Charts(InBrowser):
         self.assertIn("<img src=x", texts(".stretches")[0])
         self.assertEqual((texts("img"), texts("main script")), ([], []))
 
+    def test_experiments_in_the_program_are_told_from_replays(self):
+        for recording, unit in (
+            (RECORDINGS / "whole/flow-waits-each-sweep.cuwhy", "One step"),
+            (TWO_CAUSES, "One launch"),
+        ):
+            rows = self.open("diff", recording)["findings"][0]["experiments"]
+            self.assertEqual(texts("#finding-1 .replays th.number"), [unit])
+            self.assertEqual(len(texts("#finding-1 .replays .swapped")), len(rows) / 2)
+
     def test_advice(self):
         advice = self.open("advise", EXAMPLES / "flow.cuwhy")
         bars = browser.js("$$('#savings .bar.gain').map((bar) => parseFloat(bar.style.width) / 100)")

@@ -62,6 +62,17 @@ class Charts(InFolder):
         line = max(charts["lines"], key=lambda each: change(each["idle"]))
         self.assertEqual(line["number"], [0, self.result["findings"][0]["locations"][0]["line"]])
 
+    def test_steps_that_were_cut_at_different_launches(self):
+        charts = self.charts("diff", WHOLE / "flow-waits-each-sweep.cuwhy")
+        self.assertEqual([self.result[side]["step"]["location"]["line"] for side in ("before", "after")], [135, 101])
+        step = charts["typical_step"]
+        self.assertEqual([launch[4] for launch in step["launches"][1]], list(range(29)))
+        self.assertEqual(
+            [step["labels"][each["call"]]["title"] for each in step["stretches"]], ["cudaStreamSynchronize"] * 20
+        )
+        (line,) = [each for each in charts["lines"] if each["number"] == [0, 110]]
+        self.assertAlmostEqual(line["idle"][1] / self.result["findings"][0]["change_ns"], 1, delta=0.2)
+
     def test_noise_lights_nothing(self):
         charts = self.charts("diff", WHOLE / "flow-itself.cuwhy")
         self.assertEqual((charts["typical_step"], charts["costs"], charts["lines"]), (None, [], []))

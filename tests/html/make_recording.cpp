@@ -24,6 +24,7 @@ void mark(model::Recording& recording, const std::string& text) {
   }
   for (model::Side& side : recording.sides) {
     side.command = "/private/command " + text;
+    rename(side.marker);
     for (model::KernelCode& code : side.code) {
       rename(code.symbol);
       code.options = "-I/private/include " + text;
