@@ -44,6 +44,11 @@ class StretchFinder {
   }
 
   FoundStretches find() {
+    if (steps_ && (comparison_.before.detail->trace_closed || comparison_.after.detail->trace_closed)) {
+      found_.step_counts = StepCounts::unknown;
+    } else if (steps_ && !as_many(steps_.sides[0].main().count, steps_.sides[1].main().count)) {
+      found_.step_counts = StepCounts::other;
+    }
     for (const std::array<LaunchRange, 2>& segment : segments()) line_up(segment);
     return std::move(found_);
   }

@@ -23,7 +23,11 @@ struct FoundStretch {
   size_t length() const { return std::max(symbols[0].size(), symbols[1].size()); }
 };
 
+// The ends of a step count as anchors, which holds only if one side's step does the job of the other's.
+enum class StepCounts { as_many, unknown, other };
+
 struct FoundStretches {
+  StepCounts step_counts = StepCounts::as_many;
   std::vector<FoundStretch> all;  // each once, in the program's order
   std::set<size_t> elsewhere;     // groups that also changed outside them, one launch for another
 };

@@ -35,8 +35,8 @@ std::vector<std::string> types_in(const FoundStretch& stretch, const model::Stre
 
 class StretchJudge {
  public:
-  StretchJudge(const Comparison& comparison, const FoundStretch& stretch)
-      : comparison_(comparison), stretch_(stretch) {}
+  StretchJudge(const Comparison& comparison, const FoundStretch& stretch, StepCounts step_counts)
+      : comparison_(comparison), stretch_(stretch), step_counts_(step_counts) {}
 
   StretchWork judge() {
     if (stretch_.in_graph) return {.doubt = state(WorkFact::in_graph)};
@@ -109,6 +109,8 @@ class StretchJudge {
     const Agreement agreement = agreement_of(output, types);
     if (agreement == Agreement::reordered) return {.doubt = state(Doubt::other_order)};
     if (agreement == Agreement::doubtful) return excused(StretchState::unknown, state(Doubt::within_rounding));
+    if (step_counts_ == StepCounts::other || (step_counts_ == StepCounts::unknown && output.reader.empty()))
+      return excused(StretchState::unknown, state(WorkFact::other_steps));
     if (stretch_.only_recounted) return excused(StretchState::differs, state(WorkFact::other_iterations));
     if (!output.certain) return excused(StretchState::unknown, state(WorkFact::may_be_scratch));
     if (output.healed) return excused(StretchState::unknown, state(WorkFact::made_good_later));
@@ -188,6 +190,7 @@ class StretchJudge {
 
   const Comparison& comparison_;
   const FoundStretch& stretch_;
+  StepCounts step_counts_;
   StretchWork work_;
 };
 
@@ -200,7 +203,8 @@ bool can_be_replayed(const FoundStretch& stretch) {
 std::vector<StretchWork> check_stretches(const Comparison& comparison, const FoundStretches& found) {
   std::vector<StretchWork> works;
   works.reserve(found.all.size());
-  for (const FoundStretch& stretch : found.all) works.push_back(StretchJudge(comparison, stretch).judge());
+  for (const FoundStretch& stretch : found.all)
+    works.push_back(StretchJudge(comparison, stretch, found.step_counts).judge());
   bool accused = false;
   for (size_t index = 0; index < works.size(); ++index) {
     StretchWork& work = works[index];

@@ -11,7 +11,7 @@ enum class WorkFact : uint8_t {
   dropped_stretch, stretch, read_by, scaled, some_elements, all_elements, elements_repeat, beyond_floor,
   // Why the work is unchecked
   stretch_unchecked, not_replayed, too_long, in_graph, nothing_to_compare, uncompared_output, other_inputs, unfaithful,
-  draws_random_numbers, varies_by_itself, made_good_later, host_may_make_good, other_iterations, may_be_scratch,
+  draws_random_numbers, varies_by_itself, made_good_later, host_may_make_good, other_iterations, other_steps, may_be_scratch,
 };
 // clang-format on
 

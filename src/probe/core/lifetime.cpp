@@ -282,12 +282,12 @@ bool subscribe_to_cupti() {
 void obey_orders() {
   static bool closed = false, stopped = false;
   static int looks = 0;
-  static uint64_t traced_launches = 0;
+
   const bool stops = !stopped && is_ordered(wire::kStopOrder);
   if (!closed && traces_gpu() && !cupti_detached && (stops || is_ordered(wire::kCloseOrder))) {
     closed = true;
     log_mark(wire::Mark::trace_closed);
-    traced_launches = all_launches();
+
     if (stops && pass() == Pass::detail && !exit_marked) list_python_files_soon();
     log_only_failed_calls();
     stop_sampler();
@@ -295,7 +295,7 @@ void obey_orders() {
     stop_activity();
   }
   if (stops && !cupti_detached) flush_activity(false);
-  if (stops && (!closed || !awaits_records(traced_launches) || ++looks == kLooksForLastRecords)) {
+  if (stops && (!closed || !awaits_records() || ++looks == kLooksForLastRecords)) {
     stopped = true;
     log_last_facts();
     log_mark(wire::Mark::stopped);

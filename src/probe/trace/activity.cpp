@@ -22,8 +22,7 @@ namespace {
 constexpr size_t kLeastActivityBufferBytes = 16 << 10, kMostActivityBufferBytes = 1 << 20;
 constexpr int kMostActivityBuffers = 96;
 std::array<std::atomic<uint8_t*>, kMostActivityBuffers> lent_buffers{};
-std::atomic<uint64_t> kernels_logged = 0;
-std::atomic<bool> graph_logged = false;  // one launch then has many records
+
 std::atomic<bool> clock_given_up = false;
 std::atomic<bool> context_destroyed = false;
 // Where CUPTI refuses cuwhy's clock, as it may under WSL, its own times are moved by this much.
@@ -84,8 +83,7 @@ void log_if_abandoned(uint64_t end) {
 
 void log_kernel(const CUpti_ActivityKernel9& kernel, LogBatch& batch, NameCache& names) {
   log_if_abandoned(kernel.end);
-  kernels_logged.fetch_add(1, std::memory_order_relaxed);
-  if (kernel.graphNodeId != 0) graph_logged = true;
+
   const auto triple = [](uint32_t x, uint32_t y, uint32_t z) { return std::array{x, y, z}; };
   batch.add(wire::Kernel{
       .start = own_time(kernel.start),
@@ -283,9 +281,7 @@ void stop_activity() {
     cupti().disable_activity(kind);
 }
 
-// CUPTI may keep an empty buffer for good.
-bool awaits_records(uint64_t launches) {
-  if (!graph_logged && kernels_logged >= launches) return false;
+bool awaits_records() {
   return std::ranges::any_of(lent_buffers, [](const std::atomic<uint8_t*>& buffer) { return buffer != nullptr; });
 }
 

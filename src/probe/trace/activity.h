@@ -1,5 +1,4 @@
 // CUPTI's activity records: what the GPU did, and what the driver did on the host.
-#include <cstdint>
 #pragma once
 
 namespace cuwhy::probe {
@@ -12,8 +11,7 @@ void start_paging_records();
 
 // Work that has been launched still gets its record.
 void stop_activity();
-// Whether records may still come, of the first so many launches.
-bool awaits_records(uint64_t launches);
+bool awaits_records();
 
 // Moves finished records to the log. The last flush also takes the records of work that never finished.
 void flush_activity(bool last);

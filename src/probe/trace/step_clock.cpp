@@ -196,8 +196,6 @@ bool may_end_context(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUp
                                                : id == CUPTI_RUNTIME_TRACE_CBID_cudaDeviceReset_v3020);
 }
 
-uint64_t all_launches() { return immortal<StepClock>().launches; }
-
 uint64_t marker_launches() { return immortal<StepClock>().marker_launches; }
 
 void mark_from(uint64_t launch) { immortal<StepClock>().due = launch; }

@@ -14,7 +14,6 @@ bool ends_launch(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_C
 // Without `may_mark`, the launch is only counted.
 void on_launch(CUpti_CallbackId id, const CUpti_CallbackData& call, bool may_mark);
 
-uint64_t all_launches();
 uint64_t marker_launches();
 // By default the first launch gets the first mark.
 void mark_from(uint64_t launch);

@@ -19,8 +19,8 @@ std::string_view pattern_of(model::ProofFact topic) {
       return "{0?the wait is needed|the wait inside the free is needed|the buffer was not pinned}[ in {2} of the "
              "calls]: {1}";
     case narrowed:
-      return "{0} of the {1?waits|frees} follow a copy from pinned memory. The host must still wait for that copy "
-             "before it rewrites the buffer";
+      return "in {0} of the calls, {1?the wait|the wait inside the free} also covers a copy from pinned memory. The "
+             "host must still wait for that copy before it rewrites the buffer";
     case need:
       return "{0?the host reads back a result|the host may rewrite a buffer that is being copied|kernels use mapped "
              "or managed host memory|another stream depends on it|another thread depends on it|another process or "

@@ -36,6 +36,7 @@ std::string_view pattern_of(model::WorkFact topic) {
     case made_good_later: return "later launches may compensate for that";
     case host_may_make_good: return "host code may compensate for that";
     case other_iterations: return "it is launched another number of times";
+    case other_steps: return "one side may do in several steps what the other does in one";
     case may_be_scratch: return "it may be scratch memory";
   }
   return {};
