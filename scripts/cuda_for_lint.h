@@ -27,9 +27,14 @@ template <class T>
 __device__ T __shfl_down_sync(unsigned, T, unsigned);
 __device__ float sinf(float), logf(float), tanhf(float), fminf(float, float), fmaxf(float, float);
 __device__ float sqrtf(float), expf(float), __expf(float), __sinf(float), __fdividef(float, float);
+__device__ float fmaf(float, float, float), rsqrtf(float);
 __device__ double sin(double);
+__device__ int abs(int);
+__device__ long long clock64();
+__device__ void* memcpy(void*, const void*, size_t);
 struct __half;
 __device__ float __half2float(__half);
+__device__ __half __float2half(float);
 __device__ void __assert_fail(const char*, const char*, unsigned, const char*);
 
 // Thrust's host back end has the same interface, and needs only these.

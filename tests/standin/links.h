@@ -30,14 +30,14 @@ struct Brain {
     asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(value));
 #else
     unsigned whole = 0;
-    std::memcpy(&whole, &value, sizeof whole);
+    memcpy(&whole, &value, sizeof whole);
     bits = (whole + 0x7fff + (whole >> 16 & 1)) >> 16;
 #endif
   }
   __device__ operator float() const {
     const unsigned whole = unsigned{bits} << 16;
     float value = 0;
-    std::memcpy(&value, &whole, sizeof value);
+    memcpy(&value, &whole, sizeof value);
     return value;
   }
 };

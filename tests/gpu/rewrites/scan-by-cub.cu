@@ -1,4 +1,6 @@
+#ifdef __NVCC__  // clang-tidy cannot parse CUB
 #include <cub/device/device_scan.cuh>
+#endif
 
 #include "case.cuh"
 constexpr unsigned kTile = 1024, kCount = kTile * kTile;
@@ -36,7 +38,7 @@ int main() {
   CHECK(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &keep_all));
   timed(2000, [&](int step) {
     count_children<<<kTile, kTile>>>(cells, counts, step);
-#if AFTER
+#if AFTER && defined(__NVCC__)
     size_t bytes = 0;
     void* scratch = nullptr;
     CHECK(cub::DeviceScan::ExclusiveSum(scratch, bytes, counts, kCount));
