@@ -258,8 +258,10 @@ bool has_like_launches(const KernelGroup& group) {
 
 FoundStretches find_stretches(const Comparison& comparison, const FoundSteps& steps) {
   const auto is_simple = [](const KernelGroup& group) { return has_like_launches(group) && group.same_count(); };
-  const auto is_traced = [](const SideView& side) {
-    return side.detail != nullptr && side.detail->ops.size() <= kMostSequenceOps;
+  // Without steps the traces are lined up whole, and what one of them lacks would pass for a stretch.
+  const auto is_traced = [&](const SideView& side) {
+    return side.detail != nullptr && side.detail->ops.size() <= kMostSequenceOps &&
+           (steps || side.detail->saw_everything());
   };
   if (comparison.of_profiles() || !is_traced(comparison.before) || !is_traced(comparison.after) ||
       std::ranges::all_of(comparison.groups, is_simple))
