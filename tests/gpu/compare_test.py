@@ -19,14 +19,7 @@ if not torch.cuda.is_available():
 def compare(*arguments, **named):
     start = time.monotonic()
     result = cuwhy.compare(*arguments, **named)
-    print(f"\n{result}\n-- {time.monotonic() - start:.1f} s; {[note.summary for note in result.notes]}")
-    print(
-        "--",
-        [
-            {side: (row[side].name[:40], row[side].calls) for side in ("before", "after") if row[side]}
-            for row in result.kernels
-        ],
-    )
+    print(f"\n{result}\n-- {time.monotonic() - start:.1f} s")
     return result
 
 
