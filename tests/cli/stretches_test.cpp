@@ -129,6 +129,13 @@ TEST_F(Stretches, AChangedKernelInAProgramWithFewerStepsIsUnchecked) {
   EXPECT_TRUE(states(report, {Note::kernel_unchecked, {}, "tuned_f32"}));
 }
 
+TEST_F(Stretches, OneInAProgramWithFewerStepsIsUnchecked) {
+  const model::Report report =
+      run(step(std::string("--steps=20 ") + kTwoKernels), step("--steps=10 y=scale_add_gaps:h,w"));
+  EXPECT_EQ(report.work, Work::unchecked) << text_of(report);
+  EXPECT_TRUE(states(report, {WorkFact::other_steps})) << text_of(report);
+}
+
 TEST_F(Stretches, OneTooLargeToCaptureIsUnchecked) {
   const std::string options = "--count=131072 --reach=128 --steps=6 ";
   const model::Report report =
