@@ -203,6 +203,13 @@ void require_writable(const fs::path& path) {
   if (!Descriptor(trial.create())) fail_on("write", path);
 }
 
+std::string stamp_of(const fs::path& file) {
+  std::error_code absent;
+  if (!fs::is_regular_file(file, absent)) return {};
+  return fmt::format("{} {} {}\n", fs::canonical(file, absent).string(), fs::file_size(file, absent),
+                     fs::last_write_time(file, absent).time_since_epoch().count());
+}
+
 fs::path find_in_path(std::string_view name) {
   const char* folders = std::getenv("PATH");
   for (const std::string_view folder : split(folders != nullptr ? folders : "", ':')) {

@@ -59,6 +59,9 @@ void write_file(const fs::path& path, std::string_view bytes);
 // Fails now if write_file(path) would fail for want of a folder or permission, before any work is spent.
 void require_writable(const fs::path& path);
 
+// A line that changes when the file does, or a link leads to another. Empty if there is no such file.
+std::string stamp_of(const fs::path& file);
+
 // The executable `name` in PATH, or an empty path.
 fs::path find_in_path(std::string_view name);
 

@@ -112,7 +112,7 @@ std::string_view cache_policy(std::string_view mnemonic) {
   return opcode.starts_with('T') ? "texture" : "";
 }
 
-Mix only(const Mix& mix, std::initializer_list<OpClass> classes) {
+Mix only(const Mix& mix, const std::vector<OpClass>& classes) {
   Mix part = mix;
   std::erase_if(part, [&](const auto& entry) { return std::ranges::count(classes, class_of(entry.first)) == 0; });
   return part;

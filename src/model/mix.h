@@ -5,6 +5,7 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace cuwhy::model {
 
@@ -46,7 +47,7 @@ int access_bytes(std::string_view mnemonic);
 std::string_view cache_policy(std::string_view mnemonic);
 
 // The part of a mix in these classes, or with these opcodes.
-Mix only(const Mix& mix, std::initializer_list<OpClass> classes);
+Mix only(const Mix& mix, const std::vector<OpClass>& classes);
 Mix only(const Mix& mix, std::initializer_list<std::string_view> opcodes);
 double total(const Mix& mix);
 double bytes_accessed(const Mix& mix);

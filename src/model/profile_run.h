@@ -40,11 +40,12 @@ struct ProfileFacts {
   bool shows_kernels = false, shows_copies = false, shows_paging = false;
   bool shows_every_kernel = true;  // one that is absent did not run
   bool shows_every_call = false;
-  bool shows_shared = true;     // the shared memory of a launch; in its other fields, zero is "not known"
-  bool flat_shapes = false;     // grids and blocks are only sizes
-  bool directed_copies = true;  // otherwise some that stand as to_device went to the host
-  bool excerpt = false;         // the user chose when profiling began and ended
-  std::optional<int32_t> rank;  // of a file that holds one rank of a job. One of several fills in Run::ranks
+  bool operators_as_kernels = false;  // each of its kernels is a framework's operator, with all that it launched
+  bool shows_shared = true;           // the shared memory of a launch; in its other fields, zero is "not known"
+  bool flat_shapes = false;           // grids and blocks are only sizes
+  bool directed_copies = true;        // otherwise some that stand as to_device went to the host
+  bool excerpt = false;               // the user chose when profiling began and ended
+  std::optional<int32_t> rank;        // of a file that holds one rank of a job. One of several fills in Run::ranks
 
   // The time of a summary's rows that the file lacks, which its shares or its footer tell. With the run's span it makes
   // the true total. Any kernel may lie in it, also one that the other side lists.

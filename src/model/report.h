@@ -151,6 +151,14 @@ struct Report {
   size_t runs_of(const SideSummary& side) const {
     return (of_step && side.step ? side.step->times : side.spans).size();
   }
+  // What explained the change stays, as observations.
+  void withdraw_verdict() {
+    verdict = Verdict::inconclusive;
+    unexplained.reset();
+    for (Finding& finding : findings) finding.share.reset();
+    observations.insert(observations.begin(), findings.begin(), findings.end());
+    findings.clear();
+  }
 };
 
 // What `show` says of a binary.

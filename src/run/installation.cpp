@@ -42,8 +42,8 @@ fs::path find_probe() {
   const fs::path probe = given.empty() ? own_libraries() / "libcuwhy_probe.so" : fs::path(given);
   if (!is_there(probe)) {
     fail(
-        "the probe {} is missing. Keep cuwhy's bin and lib folders side by side, or set CUWHY_PROBE. A cuwhy that was "
-        "built without the CUDA toolkit has none",
+        "the probe {} is missing. Keep cuwhy's bin folder beside its libexec or lib, or set CUWHY_PROBE. A cuwhy that "
+        "was built without the CUDA toolkit has none",
         probe.string());
   }
   return fs::absolute(probe);

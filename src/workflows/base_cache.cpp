@@ -26,13 +26,6 @@ constexpr std::chrono::days kLongestKept(7);
 constexpr const char* kOrigin = "CUWHY_ORIGIN";
 constexpr const char* kNativeArch = "arch=native";
 
-std::string stamp_of(const fs::path& file) {
-  std::error_code absent;
-  if (!fs::is_regular_file(file, absent)) return {};
-  return fmt::format("{} {} {}\n", fs::canonical(file, absent).string(), fs::file_size(file, absent),
-                     fs::last_write_time(file, absent).time_since_epoch().count());
-}
-
 std::string toolkit_versions() {
   std::set<fs::path> compilers{find_in_path("nvcc")};
   for (const fs::path& root : run::toolkit_roots()) compilers.insert(root / "bin/nvcc");

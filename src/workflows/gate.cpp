@@ -270,9 +270,7 @@ class Gate {
 
 void judge_strictly(model::Report& report) {
   if (report.verdict != model::Verdict::slower || report.ratio.low.value_or(0) > 1 + report.threshold) return;
-  report.verdict = model::Verdict::inconclusive;
-  report.findings.clear();
-  report.unexplained.reset();
+  report.withdraw_verdict();
   if (report.ratio.low) {
     // The interval narrows with the root of the pairs.
     const double room = std::log(report.ratio.estimate / (1 + report.threshold));

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/files.h"
 #include "base/text.h"
 #include "investigate/step_plan.h"
 #include "run/cupti_choice.h"
@@ -18,22 +19,13 @@ std::string setting_of(const char* variable) {
   return value != nullptr ? value : "";
 }
 
-// Where an installed file leads, and which version of it that is.
-std::string installed_version(const fs::path& file) {
-  std::error_code absent;
-  const fs::path real = fs::canonical(file, absent);
-  if (absent) return "none\n";
-  return fmt::format("{} {} {}\n", real.string(), fs::file_size(real, absent),
-                     fs::last_write_time(real, absent).time_since_epoch().count());
-}
-
 }  // namespace
 
 bool forget_other_conditions(BisectFolder& folder, const run::RunOptions& options) {
-  std::string building = installed_version(find_in_path("nvcc")) + installed_version(setting_of("CUDACXX")) +
-                         installed_version(run::toolkit_roots().front() / "bin/nvcc");
+  std::string building = stamp_of(find_in_path("nvcc")) + stamp_of(setting_of("CUDACXX")) +
+                         stamp_of(run::toolkit_roots().front() / "bin/nvcc");
   std::string running = run::Nvml::get().driver() + "\n" + setting_of("CUDA_VISIBLE_DEVICES") + "\n" +
-                        installed_version(run::find_cupti()) +
+                        stamp_of(run::find_cupti()) +
                         std::to_string(std::hash<std::string_view>()(MappedFile(options.input.path()).bytes()));
   for (const run::GpuReading& gpu : run::Nvml::get().read()) {
     building += gpu.name + "\n";  // a build may ask for the native architecture

@@ -41,11 +41,7 @@ void allow_for_neighbours(const model::Recording& recording, model::Report& repo
   if (neighbours.at(held_up) == 0 || !in_doubt) return;
   report.notes.insert(report.notes.begin(), state(model::Note::neighbour_may_explain, held_up,
                                                   model::kCount(neighbours.at(held_up)), report.verdict != same));
-  report.verdict = inconclusive;
-  report.unexplained.reset();
-  for (model::Finding& finding : report.findings) finding.share.reset();
-  report.observations.insert(report.observations.begin(), report.findings.begin(), report.findings.end());
-  report.findings.clear();
+  report.withdraw_verdict();
 }
 
 }  // namespace cuwhy::workflows

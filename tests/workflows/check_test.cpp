@@ -241,6 +241,7 @@ TEST(Gate, NeedsTheWholeIntervalBeyondTheThreshold) {
         .verdict = model::Verdict::slower, .ratio = ratio, .threshold = 0.02, .findings = {{model::Cause::cpu}}};
     workflows::judge_strictly(report);
     EXPECT_EQ(report.findings.empty(), report.verdict == model::Verdict::inconclusive);
+    EXPECT_EQ(report.findings.size() + report.observations.size(), 1);
     return report.verdict;
   };
   EXPECT_EQ(judged({1.04, 1.03, 1.05}), model::Verdict::slower);

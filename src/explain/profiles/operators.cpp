@@ -4,15 +4,11 @@
 namespace cuwhy::explain {
 namespace {
 
-constexpr std::string_view kOfOperators = " of operators";  // ends the name of such a format
-
 double time_of_operators(const model::ProfileFacts& facts) {
   double time = 0;
   for (const auto& [name, total] : facts.operator_times) time += total.time;
   return time;
 }
-
-bool lists_only_operators(const model::ProfileRun& profile) { return profile.facts.format.ends_with(kOfOperators); }
 
 void let_operators_stand_for_kernels(model::ProfileRun& profile) {
   const model::Ns whole = profile.run.span + profile.facts.not_shown;
@@ -26,7 +22,8 @@ void let_operators_stand_for_kernels(model::ProfileRun& profile) {
   model::lay_end_to_end(totals, profile.run);
   profile.facts.not_shown = std::max<model::Ns>(whole - profile.run.span, 0);
   profile.facts.shows_every_kernel = false;
-  profile.facts.format += kOfOperators;
+  profile.facts.operators_as_kernels = true;
+  profile.facts.format += " of operators";
 }
 
 }  // namespace
@@ -42,19 +39,19 @@ void level_operators(ProfileSides& sides) {
       all += whole;
       in_kernels += profile.run.span;
       in_operators += operators;
-      lacks_kernels = lacks_kernels || lists_only_operators(profile);
+      lacks_kernels = lacks_kernels || profile.facts.operators_as_kernels;
     }
   }
   if (!lacks_kernels && in_kernels >= std::min(all / 2, in_operators)) return;
   for (ProfileSet& set : sides) {
     for (model::ProfileRun& profile : set.runs) {
-      if (!lists_only_operators(profile)) let_operators_stand_for_kernels(profile);
+      if (!profile.facts.operators_as_kernels) let_operators_stand_for_kernels(profile);
     }
   }
 }
 
 void keep_only_totals_against_operators(ProfileSides& sides) {
-  if (lists_only_operators(sides[kBefore].runs[0]) == lists_only_operators(sides[kAfter].runs[0])) return;
+  if (sides[kBefore].runs[0].facts.operators_as_kernels == sides[kAfter].runs[0].facts.operators_as_kernels) return;
   for (ProfileSet& set : sides) {
     for (model::ProfileRun& profile : set.runs) {
       profile.facts.not_shown += profile.run.span;

@@ -211,10 +211,7 @@ class CodeLedger {
 
   Weight weight_of(OpClasses classes) const {
     return [classes = std::vector(classes), this](const model::Mix& mix) {
-      model::Mix part = mix;
-      std::erase_if(part,
-                    [&](const auto& entry) { return std::ranges::count(classes, model::class_of(entry.first)) == 0; });
-      return model::cost_of(part, new_code_.arch);
+      return model::cost_of(model::only(mix, classes), new_code_.arch);
     };
   }
 

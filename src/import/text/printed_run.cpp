@@ -113,6 +113,7 @@ model::ProfileRun run_of_printed(const model::Profile& printed) {
   facts.shows_kernels = printed.shows_kernels;
   facts.shows_copies = printed.shows_copies;
   facts.shows_every_kernel = !printed.not_shown && !printed.operators_as_kernels;
+  facts.operators_as_kernels = printed.operators_as_kernels;
   facts.excerpt = printed.profiler == model::Profiler::pytorch;
   facts.shows_every_call = printed.host_complete && !printed.api.empty();
   facts.errors = printed.errors;
