@@ -27,7 +27,7 @@ Action define_run(CLI::App& options, const Trailing& /*trailing*/) {
   request->output.add_options(options);
   request->output.add_trace_option(options);
   options.footer(
-      "Each command runs three to ten times, and writes its files as often.\nExample: cuwhy run './old/app input' "
+      "Each command runs at least three times, and writes its files each time.\nExample: cuwhy run './old/app input' "
       "'./new/app input' -o app.cuwhy");
 
   return [request] {

@@ -15,7 +15,6 @@ bool has_difference(const model::StretchOutcome& outcome) {
                              [](const model::Output& output) { return output.difference.differing > 0; });
 }
 
-// Code that cannot be read may compute in anything.
 void add_code_types(const explain::WantedStretch& wanted, const CaptureFolders& folders, size_t request,
                     model::Recording& recording, model::StretchOutcome& outcome) {
   std::set<std::string> types(outcome.types.begin(), outcome.types.end());
@@ -25,9 +24,8 @@ void add_code_types(const explain::WantedStretch& wanted, const CaptureFolders& 
                                   .cubin = run::cubin_in_stretch(folders[side].path(), request, symbol)};
       const model::Listing* listing =
           capsule.cubin.empty() ? nullptr : listing_of(capsule, recording.sides[side].listings);
-      const std::vector<std::string> own =
-          listing != nullptr ? sass::traits_of(*listing).types : std::vector<std::string>{"f32", "bf16"};
-      types.insert(own.begin(), own.end());
+      outcome.unread_code = outcome.unread_code || listing == nullptr;
+      if (listing != nullptr) std::ranges::copy(sass::traits_of(*listing).types, std::inserter(types, types.end()));
     }
   }
   outcome.types.assign(types.begin(), types.end());

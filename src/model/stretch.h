@@ -33,6 +33,7 @@ struct StretchOutcome {
   bool alike_inputs = false;                // each array that only enters one is also given to the other
   std::array<bool, 2> reads_only_shared{};  // poison in all the rest leaves its outputs alone
   bool faithful = true;                     // the replays gave what the programs did
+  bool unread_code = false;                 // so it may compute in narrower types too
   bool random = false;                      // its code holds a random number generator
   std::vector<std::string> with_scalars;    // the kernels that are given a value, which could be a seed
 };

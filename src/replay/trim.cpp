@@ -224,13 +224,16 @@ class Trimmer {
                                [&](const auto& each) { return spreads_[each.first].covers(each.second); });
   }
 
-  // Noise only adds time, so a launch that is too slow is tried again.
+  // Noise only adds time, so the fastest launch counts. A single one may hide that the kernel has become quicker.
   bool takes_as_long() {
     const double ratio = decides_time_ ? kCloseTimeRatio : kMostTimeRatio;
     const double noise = decides_time_ ? kCloseNoiseNs : kEventNoiseNs;
-    for (int i = 0; i < kTimings; ++i) {
-      const double time = stage_.time_launch();
-      if (time < ratio * time_ + noise) return time_ < ratio * time + noise;
+    const int fewest = decides_time_ ? kTimings : 2;
+    double time = INFINITY;
+    for (int made = 1; made <= kTimings; ++made) {
+      time = std::min(time, stage_.time_launch());
+      if (time_ >= ratio * time + noise) return false;
+      if (made >= fewest && time < ratio * time_ + noise) return true;
     }
     return false;
   }

@@ -75,7 +75,7 @@ CUWHY_FIELDS(Experiment, symbols, launches, program_times, refusal, device, unit
              interchangeable)
 CUWHY_FIELDS(Output, difference, floors, reader, certain, blank, healed)
 CUWHY_FIELDS(StretchOutcome, refusal, outputs, uncompared, types, shares_input, alike_inputs, reads_only_shared,
-             faithful, random, with_scalars)
+             faithful, unread_code, random, with_scalars)
 CUWHY_FIELDS(Stretch, symbols, occurrence, outcome, repeats)
 CUWHY_FIELDS(Returned, perturbed, tensors, output, refusal)
 CUWHY_FIELDS(Intervention, change, side, subjects, refusal, plain, changed, other_side, made, needed, results_compared,

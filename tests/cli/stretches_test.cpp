@@ -46,6 +46,9 @@ INSTANTIATE_TEST_SUITE_P(
         Rewrite{"copy_dropped", step("t=scale:h y=copy:t"), step("y=scale:h")},
         Rewrite{"memset_dropped", step("zero:t t=add:t,h y=scale_add:t,w"), step("y=scale_add:h,w")},
         Rewrite{"temporary_in_another_order", step(kTwoKernels), step("t=scale_backwards:h y=add_backwards:t,w")},
+        Rewrite{"reordered", step("t=scale:h u=square:w y=add:t,u"), step("u=square:w t=scale:h y=add:t,u")},
+        // By their times and shapes, scale_add passes for scale under a new name.
+        Rewrite{"moved_past_a_like_launch", step("zero:t t=add:t,h y=scale_add:t,w"), step(kTwoKernels)},
         Rewrite{"norm_in_bf16", step(std::string("--type=bf16 ") + kNormInTwo), step("--type=bf16 y=rms_norm:h")},
         Rewrite{"printing", step("--print=x t=scale:h y=add:t,w"), step("--print=x y=scale_add:h,w")}),
     name_of_rewrite);
@@ -68,6 +71,9 @@ INSTANTIATE_TEST_SUITE_P(
     testing::Values(Rewrite{"in_place_in_a_pool", step("--pool t=scale:h y=add:t,w"),
                             chain("--pool h=produce:x,w h=scale_add_gaps:h,w x=consume:h,x"), "scale_add_gaps_f32"},
                     Rewrite{"split", step("y=square_add:h,w"), step("t=add:h,w y=square:t"), "square_f32"},
+                    Rewrite{"reordered", step("t=square:h y=add:t,w"), step("t=add:h,w y=square:t"), "square_f32"},
+                    Rewrite{"before_a_clamp_in_place", step("y=rms_norm_short:h y=clamp:y"),
+                            step(std::string(kNormInTwo) + " y=clamp:y"), "normalize_f32"},
                     Rewrite{"half_written", step(kTwoKernels), step("y=scale_add_half:h,w"), "scale_add_half_f32",
                             Cause::unwritten_output},
                     Rewrite{"dropped", step("y=scale:h y=clamp:y"), step("y=scale:h"), "clamp_f32",
@@ -134,6 +140,35 @@ TEST_F(Stretches, OneInAProgramWithFewerStepsIsUnchecked) {
       run(step(std::string("--steps=20 ") + kTwoKernels), step("--steps=10 y=scale_add_gaps:h,w"));
   EXPECT_EQ(report.work, Work::unchecked) << text_of(report);
   EXPECT_TRUE(states(report, {WorkFact::other_steps})) << text_of(report);
+}
+
+TEST_F(Stretches, ClearingAnArrayAtTheOtherEndOfTheStepIsNotAccused) {
+  const std::string rest = " y=scale:h t=add:y,w x=consume:t,x ";
+  const model::Report report = run(chain("h=produce:x,w" + rest + "t=copy:z"), chain("h=produce:x,w t=copy:z" + rest));
+  EXPECT_NE(report.work, Work::different) << text_of(report);
+}
+
+TEST_F(Stretches, AnotherOrderIsUncheckedWithoutReplays) {
+  const model::Report report = run(step("t=square:h y=add:t,w"), step("t=add:h,w y=square:t"), {"--no-replay"});
+  EXPECT_EQ(report.work, Work::unchecked) << text_of(report);
+  EXPECT_TRUE(states(report, {WorkFact::reordered_unchecked, {}, "square_f32"}));
+}
+
+TEST_F(Stretches, TheOrderAcrossStreamsIsNoChange) {
+  const std::string aside = "switch_stream u=square:w switch_stream";
+  const model::Report report = run(step("y=scale:h " + aside), step(aside + " y=scale:h"));
+  EXPECT_EQ(report.work, Work::same) << text_of(report);
+  EXPECT_TRUE(recording.stretches.empty());
+}
+
+TEST_F(Stretches, CodeThatWasNotReadIsNotClearedByANarrowerType) {
+  const std::string before = step("t=mean_square:h u=normalize:h,t t=square:w y=add:t,u");
+  const std::string after = step("u=rms_norm_short:h y=square_add:w,u");
+  EXPECT_EQ(run(before, after).work, Work::different);
+  environment["CUWHY_NVDISASM"] = path("missing");
+  const model::Report report = run(before, after);
+  EXPECT_EQ(report.work, Work::unchecked) << text_of(report);
+  EXPECT_TRUE(states(report, {WorkFact::unread_code})) << text_of(report);
 }
 
 TEST_F(Stretches, OneTooLargeToCaptureIsUnchecked) {

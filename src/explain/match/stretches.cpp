@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "base/align.h"
+#include "explain/match/moves.h"
 #include "explain/steps/sequence.h"
 
 namespace cuwhy::explain {
@@ -20,6 +21,7 @@ struct StreamedLaunch {
   size_t group = kNoGroup;
   uint32_t site = model::kNone;
   model::Ns issued = 0;
+  std::pair<uint32_t, uint32_t> queue;  // its thread and stream
 };
 using LaunchStream = std::vector<StreamedLaunch>;
 
@@ -27,6 +29,10 @@ struct LaunchRange {
   size_t begin = 0, end = 0;
   size_t size() const { return end - begin; }
 };
+
+using GapRanges = std::array<LaunchRange, 2>;
+
+bool is_simple(const KernelGroup& group) { return has_like_launches(group) && group.same_count(); }
 
 uint64_t blocks_of(const model::OpType& type) { return static_cast<uint64_t>(model::volume(type.shape.grid)); }
 
@@ -85,6 +91,7 @@ class StretchFinder {
       }
       launches_[side].push_back(launch);
       launches_[side].back().issued = item.issued;
+      launches_[side].back().queue = {item.thread, item.stream};
     }
   }
 
@@ -122,24 +129,76 @@ class StretchFinder {
       for (const StreamedLaunch& launch : in(side, segment[side])) tokens[side].push_back(launch.token);
     }
     if (!lined_up_.insert(tokens).second) return;
-    std::vector<std::array<size_t, 2>> anchors;
+    if (all_simple_ &&
+        std::ranges::equal(in(0, segment[0]), in(1, segment[1]), {}, &StreamedLaunch::group, &StreamedLaunch::group))
+      return;
+    segment_ = segment;
+    std::vector<GapRanges> gaps;
+    std::array next{segment[0].begin, segment[1].begin};
     for (const size_t side : kSides) anchored_[side].assign(tokens[side].size(), false);
     for (const Aligned& pair : align(tokens[0], tokens[1])) {
       if (pair.before < 0 || pair.after < 0) continue;
-      anchors.push_back({segment[0].begin + pair.before, segment[1].begin + pair.after});
+      const std::array anchor{segment[0].begin + pair.before, segment[1].begin + pair.after};
+      gaps.push_back({LaunchRange{next[0], anchor[0]}, LaunchRange{next[1], anchor[1]}});
+      next = {anchor[0] + 1, anchor[1] + 1};
       anchored_[0][pair.before] = anchored_[1][pair.after] = true;
     }
-    anchors.push_back({segment[0].end, segment[1].end});
-    segment_ = segment;
-    std::array next{segment[0].begin, segment[1].begin};
-    for (size_t position = 0; const std::array<size_t, 2>& anchor : anchors) {
-      add_gap({LaunchRange{next[0], anchor[0]}, LaunchRange{next[1], anchor[1]}}, position++);
-      next = {anchor[0] + 1, anchor[1] + 1};
+    gaps.push_back({LaunchRange{next[0], segment[0].end}, LaunchRange{next[1], segment[1].end}});
+
+    const std::map<size_t, size_t> moves = moves_among(gaps);
+    for (size_t position = 0; position < gaps.size(); ++position) {
+      const auto move = moves.find(position);
+      const GapRanges whole = move != moves.end() ? joined(gaps[position], gaps[move->second]) : GapRanges();
+      if (move != moves.end()) add_gap(whole, position, true);
+      // What changed inside one that is too long can still be checked by itself.
+      if (move != moves.end() && is_short(whole)) {
+        position = move->second;
+      } else {
+        add_gap(gaps[position], position, false);
+      }
     }
   }
 
-  void add_gap(const std::array<LaunchRange, 2>& gap, size_t position) {
-    FoundStretch stretch{.position = position};
+  static GapRanges joined(const GapRanges& first, const GapRanges& last) {
+    return {LaunchRange{first[0].begin, last[0].end}, LaunchRange{first[1].begin, last[1].end}};
+  }
+
+  static bool is_short(const GapRanges& gap) { return std::max(gap[0].size(), gap[1].size()) <= kLongestStretch; }
+
+  // The order of other threads' or streams' launches, or of a graph's nodes, is chance.
+  bool is_ordered(const GapRanges& gap) const {
+    return std::ranges::all_of(kSides, [&](size_t side) {
+      const std::span<const StreamedLaunch> launches = in(side, gap[side]);
+      return std::ranges::all_of(launches, [&](const StreamedLaunch& launch) {
+        return launch.queue == launches[0].queue && !launch.type->in_graph;
+      });
+    });
+  }
+
+  // The last gap of each move, by its first. The launches that a move passes get other inputs, and are no anchors.
+  std::map<size_t, size_t> moves_among(const std::vector<GapRanges>& gaps) {
+    std::vector<GapContents> contents(gaps.size());
+    for (size_t index = 0; index < gaps.size(); ++index) {
+      for (const size_t side : kSides) {
+        // A kernel that is launched as often is the same one wherever it went. Of others, only the very launch counts.
+        for (const StreamedLaunch& launch : in(side, gaps[index][side])) {
+          const bool simple = launch.group != kNoGroup && is_simple(comparison_.groups[launch.group]);
+          contents[index][side].push_back(simple ? launch.group : comparison_.groups.size() + launch.token);
+        }
+      }
+    }
+    std::map<size_t, size_t> moves = find_moves(contents);
+    std::erase_if(moves, [&](const auto& move) { return !is_ordered(joined(gaps[move.first], gaps[move.second])); });
+    for (const auto& [first, last] : moves) {
+      const GapRanges whole = joined(gaps[first], gaps[last]);
+      for (size_t side = 0; side < 2 && is_short(whole); ++side)
+        std::fill_n(anchored_[side].begin() + (whole[side].begin - segment_[side].begin), whole[side].size(), false);
+    }
+    return moves;
+  }
+
+  void add_gap(const GapRanges& gap, size_t position, bool reordered) {
+    FoundStretch stretch{.reordered = reordered, .position = position};
     for (const size_t side : kSides) {
       for (const StreamedLaunch& launch : in(side, gap[side])) {
         stretch.symbols[side].push_back(launch.type->symbol);
@@ -154,12 +213,14 @@ class StretchFinder {
       return std::ranges::all_of(stretch.groups,
                                  [&](size_t group) { return std::invoke(test, comparison_.groups[group]); });
     };
-    if (all_groups(&KernelGroup::unchanged)) return;
-    if (std::ranges::equal(in(0, gap[0]), in(1, gap[1]), {}, &StreamedLaunch::group, &StreamedLaunch::group) &&
-        all_groups(has_like_launches))
+    if (!reordered && all_groups(&KernelGroup::unchanged)) return;
+    const bool one_for_one =
+        std::ranges::equal(in(0, gap[0]), in(1, gap[1]), {}, &StreamedLaunch::group, &StreamedLaunch::group) &&
+        all_groups(has_like_launches);
+    if (!reordered && (all_simple_ || one_for_one))
       return found_.elsewhere.insert(stretch.groups.begin(), stretch.groups.end());
     if (std::ranges::count(found_.all, stretch.symbols, &FoundStretch::symbols) > 0) return;
-    stretch.only_recounted = all_groups([](const KernelGroup& group) {
+    stretch.only_recounted = !reordered && all_groups([](const KernelGroup& group) {
       return has_like_launches(group) && group.same_shapes() && group.library().empty();
     });
     std::array<std::vector<model::StretchPattern>, 2> patterns;
@@ -237,6 +298,7 @@ class StretchFinder {
 
   const Comparison& comparison_;
   const FoundSteps& steps_;
+  bool all_simple_ = std::ranges::all_of(comparison_.groups, is_simple);  // so only their order can differ
   std::map<std::tuple<std::set<uint64_t>, std::string, model::Dim3, model::Dim3, uint32_t, std::vector<model::Tensor>>,
            uint32_t>
       tokens_;
@@ -257,15 +319,12 @@ bool has_like_launches(const KernelGroup& group) {
 }
 
 FoundStretches find_stretches(const Comparison& comparison, const FoundSteps& steps) {
-  const auto is_simple = [](const KernelGroup& group) { return has_like_launches(group) && group.same_count(); };
   // Without steps the traces are lined up whole, and what one of them lacks would pass for a stretch.
   const auto is_traced = [&](const SideView& side) {
     return side.detail != nullptr && side.detail->ops.size() <= kMostSequenceOps &&
            (steps || side.detail->saw_everything());
   };
-  if (comparison.of_profiles() || !is_traced(comparison.before) || !is_traced(comparison.after) ||
-      std::ranges::all_of(comparison.groups, is_simple))
-    return {};
+  if (comparison.of_profiles() || !is_traced(comparison.before) || !is_traced(comparison.after)) return {};
   return StretchFinder(comparison, steps).find();
 }
 

@@ -9,6 +9,8 @@
 
 namespace cuwhy::explain {
 
+constexpr size_t kLongestStretch = 64;  // that is replayed
+
 struct FoundStretch {
   std::array<std::vector<std::string>, 2> symbols;
   std::array<std::vector<const KernelView*>, 2> kernels;  // each once, in their order
@@ -16,6 +18,7 @@ struct FoundStretch {
   std::set<size_t> groups;
   std::set<std::string> declared_types;  // of the tensors that its operators, and the next one, are given
   bool only_recounted = false;           // the same kernels in the same shapes, launched another number of times
+  bool reordered = false;                // a launch moved from one end of it towards the other
   bool in_graph = false;
   size_t position = 0;                                            // how many anchors come before it
   std::vector<std::array<model::StretchPattern, 2>> occurrences;  // the first, and the second if there is one
@@ -32,7 +35,7 @@ struct FoundStretches {
   std::set<size_t> elsewhere;     // groups that also changed outside them, one launch for another
 };
 
-// Within the steps, or without any in the whole traces. Empty if every kernel has a like launch on the other side.
+// Within the steps, or without any in the whole traces. Empty if the sides make like launches in the same order.
 FoundStretches find_stretches(const Comparison& comparison, const FoundSteps& steps);
 
 // Whether one of its launches can be replayed with the other side's code.

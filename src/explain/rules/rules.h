@@ -42,7 +42,8 @@ inline model::Statement launch_times(const KernelGroup& group) {
   const auto& [before, after] = group.cost;
   if (!group.one_to_one()) return state(model::Detail::gpu_time, model::kTotalTime(before.time, after.time));
   return state(model::Detail::launch_time, model::kernel_named(group.after().name),
-               model::kTime(before.time / before.count, after.time / after.count), model::kTotalCount(after.count));
+               model::kTime(before.time / before.count, after.time / after.count),
+               model::kTotalCount(before.count, after.count));
 }
 
 // For Claim::describe: adds the launch times of the costliest kernel that the claim won.

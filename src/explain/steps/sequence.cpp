@@ -72,7 +72,7 @@ Sequence sequence_of(const model::Run& run, const Issuer& issuer) {
     if (op.call != model::kNone) {
       const model::Call call = calls[op.call];
       if (!issuer.has(run, call.thread)) continue;
-      std::tie(latest, item.site, item.issued) = std::tuple(op.call, call.site, call.start);
+      std::tie(latest, item.site, item.issued, item.thread) = std::tuple(op.call, call.site, call.start, call.thread);
     } else if (rank_in(run.stream_ranks, op.stream) != issuer.rank) {
       continue;
     } else if (!run.calls.empty()) {

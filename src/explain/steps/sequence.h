@@ -30,6 +30,7 @@ struct Sequence {
     model::Ns issued = 0;
     model::Ns time = 0;  // on the GPU
     model::Ns done = 0;  // when the GPU had finished all before it
+    uint32_t thread = model::kNone;
   };
 
   std::vector<Token> tokens;

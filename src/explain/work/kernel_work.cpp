@@ -8,6 +8,7 @@
 #include "explain/work/agreement.h"
 #include "explain/work/early_exits.h"
 #include "model/names.h"
+#include "model/topics/work.h"
 
 namespace cuwhy::explain {
 namespace {
@@ -96,6 +97,12 @@ class WorkJudge {
   }
 
   KernelWork judge_equal_outputs() const {
+    const auto needs_narrower_type = [&](const model::Difference& difference) {
+      return !difference.permuted && exceeds_own_type(reading_of(experiment_, difference));
+    };
+    if (!std::ranges::all_of(experiment_.traits, &model::CodeTraits::known) &&
+        std::ranges::any_of(other_->differences, needs_narrower_type))
+      return {.doubt = differs_but(state(model::WorkFact::unread_code))};
     if (!experiment_.writes_found) return {.doubt = state(Doubt::poison_failed, failure_of(experiment_, "writes"))};
     if (experiment_.unsaved_variables) return {.doubt = state(Doubt::unsaved_variables)};
     if (writes_densely(experiment_, group_.before().shape().threads())) return {};

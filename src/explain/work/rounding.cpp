@@ -99,6 +99,8 @@ Agreement judge_rounding(const model::Reading& seen, const Floor& floor, std::st
   return seen.error > outlier || (all_are_off && trusted) ? Agreement::different : Agreement::doubtful;
 }
 
+bool exceeds_own_type(const model::Reading* seen) { return seen != nullptr && seen->error > tolerance_of(seen->type); }
+
 const model::Reading* reading_among(const model::Difference& difference, FloatTypes types) {
   const auto found = std::ranges::find_if(difference.readings, [&](const model::Reading& reading) {
     return reading.type == "f32" ? !types.empty() : std::ranges::count(types, reading.type) > 0;

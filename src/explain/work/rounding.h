@@ -33,6 +33,9 @@ Floor floor_of(std::span<const model::Difference> floors, const model::Reading& 
 
 Agreement judge_rounding(const model::Reading& seen, const Floor& floor, std::string_view narrowest);
 
+// Whether only a narrower type than the array's own could excuse the error.
+bool exceeds_own_type(const model::Reading* seen);
+
 // The likeliest reading among those types, or null if it is not floating point.
 const model::Reading* reading_among(const model::Difference& difference, FloatTypes types);
 

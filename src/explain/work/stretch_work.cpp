@@ -23,6 +23,7 @@ std::vector<std::string> types_in(const FoundStretch& stretch, const model::Stre
   for (const std::string& type : declared) {
     if (tolerance_of(type) > 0) types.insert(type);
   }
+  if (outcome.unread_code) types.insert({"f32", "bf16"});
   // A library may choose TF32, Winograd or an FFT, which err like the next narrower type.
   for (const auto& kernels : stretch.kernels) {
     if (std::ranges::all_of(
@@ -54,6 +55,11 @@ class StretchJudge {
       const Agreement agreement = worst != nullptr ? agreement_of(*worst, types) : Agreement::identical;
       if (agreement > Agreement::rounding) return differing(seen, *worst, types);
 
+      const auto needs_narrower_type = [&](const model::Output& output) {
+        return exceeds_own_type(reading_among(output.difference, types));
+      };
+      if (outcome.unread_code && std::ranges::any_of(outcome.outputs, needs_narrower_type))
+        return excused(StretchState::unknown, state(WorkFact::unread_code));
       if (!outcome.faithful) return {.doubt = state(WorkFact::unfaithful)};
       for (const size_t side : kSides) {
         if (outcome.uncompared[side] > 0) return {.doubt = state(WorkFact::uncompared_output, side)};
@@ -71,7 +77,7 @@ class StretchJudge {
  private:
   static const model::Output* worst_of(const model::StretchOutcome& outcome, FloatTypes types) {
     const auto found = std::ranges::max_element(outcome.outputs, {}, [&](const model::Output& output) {
-      return std::tuple(agreement_of(output, types), output.certain, output.difference.differing);
+      return std::tuple(agreement_of(output, types), output.certain, !output.healed, output.difference.differing);
     });
     return found != outcome.outputs.end() ? &*found : nullptr;
   }
@@ -102,7 +108,8 @@ class StretchJudge {
     const auto& [before, after] = outcome.reads_only_shared;
     // One that reads less than the other, and only what that reads too, has left something out. Later in the program
     // the sides may be out of step instead, and then an array's old values look like such an input.
-    const bool left_out = (before || after) && outcome.shares_input && seen.occurrence == 0 && !is_one_sided();
+    const bool left_out =
+        (before || after) && outcome.shares_input && seen.occurrence == 0 && !is_one_sided() && !stretch_.reordered;
     if (!(before && after) && !left_out) return excused(StretchState::spoiled, state(WorkFact::other_inputs));
     if (!outcome.faithful) return {.doubt = state(WorkFact::unfaithful)};
     if (outcome.random) return excused(StretchState::unknown, state(WorkFact::draws_random_numbers));
@@ -112,6 +119,9 @@ class StretchJudge {
     if (step_counts_ == StepCounts::other || (step_counts_ == StepCounts::unknown && output.reader.empty()))
       return excused(StretchState::unknown, state(WorkFact::other_steps));
     if (stretch_.only_recounted) return excused(StretchState::differs, state(WorkFact::other_iterations));
+    // Clearing an array at the end of a step does the same as clearing it at the beginning of the next.
+    if (stretch_.reordered && output.reader.empty())
+      return excused(StretchState::unknown, state(WorkFact::at_another_time));
     if (!output.certain) return excused(StretchState::unknown, state(WorkFact::may_be_scratch));
     if (output.healed) return excused(StretchState::unknown, state(WorkFact::made_good_later));
     if (output.reader.empty() && host_may_take_over(output, types))

@@ -6,7 +6,7 @@
 
 namespace cuwhy::explain {
 
-constexpr size_t kLongestStretch = 64, kMostStretches = 8;
+constexpr size_t kMostStretches = 8;
 
 struct StretchWork {
   enum class State {

@@ -165,24 +165,33 @@ class CodeCheck {
       if (works_[index].fault && !is_accused(groups, check))
         check.faults.push_back({*works_[index].fault, {groups.begin(), groups.end()}});
     }
+    std::set<size_t> reordered;
+    for (const FoundStretch& stretch : found_.all) {
+      if (stretch.reordered) reordered.insert(stretch.groups.begin(), stretch.groups.end());
+    }
     size_t unchecked = 0;
     for (size_t group = 0; group < comparison_.groups.size(); ++group) {
-      if (needs_checking(comparison_, comparison_.groups[group]) && !is_settled(group))
+      if ((needs_checking(comparison_, comparison_.groups[group]) || reordered.contains(group)) && !is_settled(group))
         unchecked += check_group(group, check);
     }
     for (size_t index = 0; index < works_.size(); ++index) {
       const FoundStretch& stretch = found_.all[index];
       if (!works_[index].doubt || stretch.groups.empty() || is_accused(stretch.groups, check)) continue;
-      const size_t shown = stretch.kernels[kAfter].empty() ? kBefore : kAfter;
-      const bool replaced = shown == kAfter && !stretch.only_recounted;
-      note(state(model::WorkFact::stretch_unchecked, names_of(stretch.kernels[shown]),
-                 replaced ? names_of(stretch.kernels[kBefore]) : model::KernelNames(), *works_[index].doubt),
-           check);
+      note(unchecked_note(stretch, *works_[index].doubt), check);
     }
     return unchecked;
   }
 
  private:
+  static model::Statement unchecked_note(const FoundStretch& stretch, const model::Statement& doubt) {
+    const std::array names{names_of(stretch.kernels[kBefore]), names_of(stretch.kernels[kAfter])};
+    const size_t shown = stretch.kernels[kAfter].empty() ? kBefore : kAfter;
+    if (stretch.reordered) return state(model::WorkFact::reordered_unchecked, names[shown], doubt);
+    const bool replaced = shown == kAfter && !stretch.only_recounted && names[kBefore].names != names[kAfter].names;
+    return state(model::WorkFact::stretch_unchecked, names[shown], replaced ? names[kBefore] : model::KernelNames(),
+                 doubt);
+  }
+
   static bool is_accused(const std::set<size_t>& groups, const WorkCheck& check) {
     return std::ranges::any_of(check.faults, [&](const Fault& fault) {
       return std::ranges::any_of(fault.groups, [&](size_t group) { return groups.contains(group); });

@@ -2,12 +2,14 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
 #include <deque>
 #include <fstream>
 #include <list>
 #include <set>
 
 #include "base/descriptor.h"
+#include "base/error.h"
 #include "probe/core/probe.h"
 #include "wire/counterparts.h"
 #include "wire/log.h"

@@ -1,5 +1,7 @@
 #include "probe/core/driver_calls.h"
 
+#include <algorithm>
+
 #include "wire/late_binding.h"
 
 namespace cuwhy::probe {

@@ -1,5 +1,7 @@
 #include "probe/intervene/allocations.h"
 
+#include <algorithm>
+
 #include "probe/intervene/waits.h"
 #include "wire/late_binding.h"
 

@@ -1,5 +1,6 @@
 #include "probe/intervene/intervene.h"
 
+#include <algorithm>
 #include <fstream>
 #include <mutex>
 #include <sstream>

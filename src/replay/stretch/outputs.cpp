@@ -144,6 +144,7 @@ bool OutputPairer::drop_unread(PairedOutput& output, const Readers& readers) con
     if (!any_in(words)) return false;
     if (test.reads(output.spans[side], overlaid(output.values[side], output.values[1 - side], words))) return true;
     output.counted = combined(std::move(output.counted), words, std::greater());
+    output.read_in_part = true;
     return false;
   };
   // A few words of any output hold what they held before, by chance, and so pass for one side's alone.
@@ -184,7 +185,8 @@ void OutputPairer::pair_arguments(const Readers& readers) {
     const std::array extents{sides_[0]->written_from(spans[0].address), sides_[1]->written_from(spans[1].address)};
     spans[0].size = spans[1].size = std::min({std::ranges::max(extents), spans[0].size, spans[1].size});
     const auto is_known = [&](const PairedOutput& known) {
-      return known.spans[0].address == spans[0].address && known.spans[1].address == spans[1].address;
+      return !known.read_in_part && known.spans[0].address == spans[0].address &&
+             known.spans[1].address == spans[1].address;
     };
     if (spans[0].size == 0 || std::ranges::any_of(outputs, is_known)) continue;
     for (const size_t side : {0, 1}) settle(side, spans[side]);

@@ -15,6 +15,7 @@ struct PairedOutput {
   std::vector<Float> types;
   std::string name, reader;
   bool certain = true, healed = false, identical = false;
+  bool read_in_part = false;  // a later launch may read the rest, as after a ReLU in place
 };
 
 class OutputPairer {

@@ -38,7 +38,7 @@ std::string_view pattern_of(model::Advice topic) {
       return R"(if TF32's precision will do, turn it on: {0?torch.set_float32_matmul_precision("high")|torch.backends.cudnn.allow_tf32 = True|precision="default", or jax_default_matmul_precision|CUBLAS_TF32_TENSOR_OP_MATH, with NVIDIA_TF32_OVERRIDE unset})";
     case channels_last: return "convert the model and its input with .to(memory_format=torch.channels_last)";
     case avoid_float64: return "find where float64 comes in, often from NumPy, and convert it there";
-    case pad_dimension: return "pad the dimension from {0} to {1}: tensor cores need multiples of 8";
+    case pad_dimension: return "pad the dimension from {0} to {1}: the fast tensor-core kernels need multiples of 8";
     case other_version: return "try the other side's version of the library";
     case algorithm_arguments:
       return "compare the algorithm's arguments: a custom comparator or type can rule out the faster one";

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cmath>
+
 #include "base/text.h"
 #include "model/names.h"
 #include "model/topics/savings.h"
@@ -63,7 +66,8 @@ std::string mechanism_phrase(const model::KernelStanding& kernel) {
 }
 
 Table place_table(const model::AdviceReport& report, size_t most) {
-  Table table{{report.side.step ? "where a step goes" : "where the time goes", "launches", "time", "share"}};
+  Table table{
+      {report.side.step ? "where the time of a step goes" : "where the time goes", "launches", "time", "share"}};
   const auto add = [&](std::string label, std::string launches, double time) {
     table.push_back({std::move(label), std::move(launches), duration(time), share_phrase(time / report.time)});
   };
@@ -84,7 +88,7 @@ Table place_table(const model::AdviceReport& report, size_t most) {
 }
 
 Table standing_table(const model::AdviceReport& report, size_t most) {
-  Table table{{"kernel", "time", "memory (of peak)", "operations (of peak)", "nearest limit"}};
+  Table table{{"kernel", "time", "DRAM (% of peak)", "FLOP/s (% of peak)", "bottleneck (% of peak)"}};
   for (const model::KernelStanding& kernel : report.kernels) {
     if (table.size() > most || (!kernel.limit && !kernel.bytes && !kernel.operations)) continue;
     table.push_back({model::short_name(kernel.name), duration(kernel.time), rate_phrase(kernel.bytes, "B/s"),

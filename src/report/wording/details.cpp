@@ -11,7 +11,7 @@ std::string_view pattern_of(model::Detail topic) {
     case copies:
       return "{0?copies between host and device|host-to-device copies|device-to-host copies|copies within the "
              "device|copies within the host|copies between GPUs|memsets}";
-    case factor: return "{0?code|launch shape|scalar arguments|data|placement}";
+    case factor: return "{0?code|launch shape|scalar arguments|input data|placement}";
     case setting: return "{0} ({1=unset} -> {2=unset})";
     case throttle_reason: return "{0?a clock setting|the power limit|temperature|the power supply|a hardware slowdown}";
     case instruction_at: return "{0} at {1}";
@@ -24,10 +24,10 @@ std::string_view pattern_of(model::Detail topic) {
     case mostly_waiting: return "{0} of the time on {1}";
     // Time
     case launch_time: return "{0} takes {1} per launch ({2#launch})";
-    case gpu_time: return "GPU time: {0}";
+    case gpu_time: return "GPU time of these kernels: {0}";
     case replayed_launch: return "one launch takes {0}";
     case direction_time: return "{0?forward|backward|GPU time}: {1}";
-    case all_together: return "the {0} kernels together take {1}[. Replays prove {2} of that change]";
+    case all_together: return "the {0} kernels together take {1}[. Replays reproduce {2} of that difference]";
     case more_launches: return "{0?kernel launches removed|kernel launches added}: {1}";
     case effect: return "as a result, {0}";
     // Work
@@ -47,7 +47,7 @@ std::string_view pattern_of(model::Detail topic) {
     case working_threads: return "threads that get past the early exit: {0}, of {1} launched";
     case early_exit: return "the {0?before|after} side's {1} is decided by: {2}";
     case leaves_unwritten: return "it leaves {0} of its output unwritten, in {1}";
-    case same_output_by_luck: return "this input happens to give the same output";
+    case same_output_by_luck: return "on this input, both sides still give the same output";
     case only_one_writes: return "on the same input, only the {0?before|after} side writes {1} of {2}";
     case stale_values_hide_it: return "the buffer already holds the right values, so the program's own check can pass";
     case words_differ: return "on the same input, {0} of the {1} words written to {2} differ[, by up to {3}% as {4}]";
@@ -107,13 +107,13 @@ std::string_view pattern_of(model::Detail topic) {
     case wavefronts: return "shared-memory wavefronts: {0}[ (ideal: {1})]";
     case conflicts: return "bank conflicts: {0}";
     case active_threads: return "active threads per warp: {0}";
-    case atomic_skew: return "the busiest L2 slice gets {0} times as many atomics as the average slice";
+    case atomic_skew: return "atomics on the busiest L2 slice, as a multiple of the average: {0}";
     case dram_traffic: return "DRAM traffic: {0}";
     case remote_traffic: return "traffic to host or peer memory: {0}";
     case double_use: return "{0?double-precision operations|FP64 pipe utilisation}: {1}";
     case tensor_use: return "tensor pipe utilisation: {0}";
     case occupancy: return "theoretical occupancy: {0}";
-    case worst_stall: return "warps stall most at {0} ({1}, {2} of the samples)";
+    case worst_stall: return "top stall on the slower side: {1}, before {0} ({2} of the samples)";
     case slower_side_waits: return "on the slower side, warps stall {0}";
     case code_or_input:
       return "{0?the instruction count changed, which points to the code|the instruction count is the same, which "
@@ -127,12 +127,12 @@ std::string_view pattern_of(model::Detail topic) {
     case only_together: return "it is slow only with its new {0} together, and with neither alone";
     case swapped_together:
       return "the new code does the same work only with its own {0}, so they were swapped together";
-    case factors_cleared: return "replays rule out its {0} as the cause";
+    case factors_cleared: return "replays rule out the kernel's {0} as the cause";
     case not_proven: return "not proven: {0}";
     case incomplete_trace: return "a trace is incomplete. A run that traces both sides in full would settle it";
     // Memory and copies
-    case moved_buffer: return "it is {0}[, and {1#other buffer} moved too]";
-    case allocated_by: return "it is allocated by {0}";
+    case moved_buffer: return "the buffer is {0}[, and {1#other buffer} moved too]";
+    case allocated_by: return "the buffer comes from {0}";
     case page_faults: return "GPU faults: {0}. CPU faults: {1}. Migrated: {2}";
     case migrations: return "migrations: {0}[, with {1} GPU faults], taking {2}";
     case remote_bytes: return "mapped remotely: {0}";

@@ -9,10 +9,10 @@ std::string_view pattern_of(model::Doubt topic) {
     // Proof
     case refused: return "{0}";
     case not_timed: return "it was not timed";
-    case replay_failed: return "in a replay, {0=it was skipped after earlier failures}";
+    case replay_failed: return "one of cuwhy's replays went wrong[: {0}]";
     case unfaithful_replay:
-      return "it takes {0} when replayed alone, but {1} in the program, so the cache, the clock or other work on the "
-             "GPU plays a part";
+      return "replayed alone, the kernel takes {0}, which does not match {1} in the program. Cache state, clock speed "
+             "or concurrent work may be the reason";
     case noisy_replays: return "its replays vary too much";
     case all_changed_together:
       return "its code, arguments and input all changed, and cannot be mixed between the sides";
@@ -46,8 +46,8 @@ std::string_view pattern_of(model::Doubt topic) {
     case not_seen_in_full: return "the {0?before|after} side was not traced in full";
     case kernels_after_trace: return "the {0?before|after} side ran new kernels after its trace had ended";
     case no_gpu_work: return "the {0?before|after} side does no work on the GPU";
-    case printed_results_differ: return "the sides print different results";
-    case kernels_may_differ: return "{0#kernel} may differ in output";
+    case printed_results_differ: return "the printed results differ, perhaps by design";
+    case kernels_may_differ: return "output not verified for {0#kernel}";
     case profile_has_no_outputs: return "a profile holds no outputs";
     // The static gate
     case unreadable_code: return "some code could not be read";

@@ -33,7 +33,7 @@ std::vector<std::string> details_of(const model::Finding& finding) {
   const bool in_a_kernel = is_one_of(family_of(finding.cause), {"code", "data"});
   if (!in_a_kernel && !finding.locations.empty() && finding.locations[0].frame.file.empty() &&
       !finding.locations[0].frame.module.empty())
-    details.emplace_back("Build with -g to get the source line.");
+    details.emplace_back("Build with -g to get the line of host code.");
   return details;
 }
 

@@ -31,7 +31,7 @@ std::string_view pattern_of(model::Note topic) {
       return "[{0} ended the runs. ]No practical number of runs would settle it: the change is too close to the "
              "threshold, or the noise is too large";
     case few_runs:
-      return "[{0} ended the runs. ]With only {1#run} per side, the interval assumes {2}% of run-to-run noise";
+      return "[{0} ended the runs. ]With only {1#run} per side, the interval assumes run-to-run noise of {2}%";
     case recorded_apart:
       return "the sides were recorded separately, so the interval does not cover drift between them. `cuwhy run` "
              "interleaves them";

@@ -68,7 +68,7 @@ std::string step_phrase(const model::Report& report) {
                                                    : fmt::format("{:.0f} and {:.0f} steps", before.count, after.count);
   text += ", " + beginning_of(after, report.range) + ".";
   if (report.of_step && report.span_ratio && before.start_up)
-    text += fmt::format(" Span {} -> {}.", duration(report.before.span), duration(report.after.span));
+    text += fmt::format(" Span, with start-up: {} -> {}.", duration(report.before.span), duration(report.after.span));
   constexpr double kStartUpWorthShowing = 10e6;
   if (!report.span_ratio && before.start_up && after.start_up &&
       *before.start_up + *after.start_up > kStartUpWorthShowing)

@@ -16,7 +16,8 @@ std::string_view pattern_of(model::ProofFact topic) {
              "side's kernels|with the other side's {1}}";
     case gives_back: return "{0}, a step takes {1} less, where this cause accounts for {2}";
     case needed:
-      return "{0?the wait is needed|the wait inside the free is needed|the buffer was not pinned}[ in {2} of the "
+      return "{0?as the code stands, the wait is needed|as the code stands, the wait inside the free is needed|the "
+             "buffer was not pinned}[ in {2} of the "
              "calls]: {1}";
     case narrowed:
       return "in {0} of the calls, {1?the wait|the wait inside the free} also covers a copy from pinned memory. The "

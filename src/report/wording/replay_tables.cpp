@@ -34,7 +34,7 @@ std::string replay_label(const model::ReplayRow& row) {
   if (!row.side) return factors.empty() ? "as captured" : "with other " + taken;
   constexpr std::array kNames{"before", "after"};
   return factors.empty()
-             ? fmt::format("{}, as captured", kNames.at(*row.side))
+             ? fmt::format("{}, replayed as captured", kNames.at(*row.side))
              : fmt::format("{}, with the {} side's {}", kNames.at(*row.side), kNames.at(1 - *row.side), taken);
 }
 

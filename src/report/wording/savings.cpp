@@ -15,16 +15,16 @@ std::string_view pattern_of(model::SavingFact topic) {
     case pageable: return "copies use pageable host memory: {0}";
     case slow_call: return "the GPU waits for {0}";
     case rebuilds_graphs: return "a graph is built {0#time}";
-    case compiles: return "the GPU waits while code is {0?loaded|compiled}";
+    case compiles: return "the GPU waits while {0?modules are loaded|kernels are compiled}";
     case host_code: return "the GPU waits for host code[ in {0}]";
     case starved_loader: return "the GPU waits for the data loader";
-    case launch_bound: return "the host cannot keep up with {0#launch}";
+    case launch_bound: return "launch-bound: the host cannot keep up with {0#launch}";
     case idles: return "the GPU is idle for {0}, and the trace does not show why";
     case small_copies: return "data moves in {0#small copy}";
     case blocking_launches: return "CUDA_LAUNCH_BLOCKING makes each launch wait for its kernel";
     case copies_alone: return "no kernel runs while {0} is copied";
     case page_faults: return "kernels wait for managed memory to migrate";
-    case chain: return "elementwise kernels follow each other[ in {0}]: {1#launch}";
+    case chain: return "unfused operators[ in {0}]: {1#launch}";
     case casts: return "tensors are cast[ from {0} to {1}] in {2#launch}";
     case layout_copies: return "tensors are copied into another layout in {0#launch}";
     case no_tensor_cores: return "{0?matrix products|convolutions} in float32 do not use tensor cores";
@@ -33,7 +33,7 @@ std::string_view pattern_of(model::SavingFact topic) {
     case bank_conflicts: return "{k} has shared-memory bank conflicts";
     case local_memory: return "{k} spills registers, or keeps an array in local memory";
     case doubles: return "{k} computes in double precision on single-precision data";
-    case atomics: return "{k} has each thread of a warp make its own atomic on one address";
+    case atomics: return "{k} makes an atomic on one address from every thread";
     case contention: return "{k} has atomics that collide on a few addresses";
     case diverges: return "{k} has warps that diverge";
     case remote_memory: return "{k} reaches its data over the bus";
@@ -44,10 +44,11 @@ std::string_view pattern_of(model::SavingFact topic) {
     case scattered_data: return "{k} follows indices to scattered addresses";
     // Facts
     case idle: return "that leaves the GPU idle for {0}";
-    case would_take: return "a launch takes {0}, and would take about {1}";
+    case would_take: return "a launch takes {0}, and about {1} with this change";
     case loads_in_turn: return "a warp makes {0#load} in turn";
     case other_results: return "the change lowers the precision of the results";
-    case untested_independence: return "a trace cannot tell whether the data is ready a step early";
+    case untested_independence:
+      return "overlap is possible only if the next step's data is already available, which a trace cannot tell";
     // What to do
     case check_less_often: return "keep the value on the GPU, or read it back less often or a step later";
     case use_a_graph: return "capture the launches in a CUDA graph, or fuse the kernels";
@@ -70,11 +71,11 @@ std::string_view pattern_of(model::SavingFact topic) {
     case tried_in_vain: return "{0}, but removing that in the running program saved nothing";
     case not_replayed: return "{0} was not replayed: {1}";
     case no_counters_taken:
-      return "without counters, mechanisms in {0} go unseen. `cuwhy advise -- COMMAND` reads them unless --no-replay, "
-             "--no-counters or its time limit forbids";
-    case of_after_side: return "the advice is on the after side";
-    case of_rank: return "the advice is on rank {0}, which works longest";
-    case of_run: return "the advice is on run {0} of {1}. --run N picks another";
+      return "no hardware counters were read for {0}, so there is no advice on that code. `cuwhy advise -- COMMAND` "
+             "reads them, within its time limit";
+    case of_after_side: return "the file compares two versions, and this advice is for the after side";
+    case of_rank: return "this advice is for rank {0}, which works longest";
+    case of_run: return "this advice is for run {0} of {1}. --run N picks another";
     case profile_limits:
       return "{0?only some launches are known, so savings are parts of their time|totals cannot show idle time, so "
              "savings are parts of the GPU's time|without CUDA calls, a trace cannot show why the GPU idles|tracing "

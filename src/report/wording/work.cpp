@@ -18,11 +18,11 @@ std::string_view pattern_of(model::WorkFact topic) {
       return "on the same input, {0} of the {1} {2} elements differ, by up to {3}%; the first is element {4}";
     case all_elements: return "on the same input, the {0} {1} elements differ by {2}% (root mean square)";
     case elements_repeat: return "they lie in runs of about {0}[, one every {1} elements]";
-    case beyond_floor:
-      return "rounding the input by one last place of {0} moves them by {2?|under }{1}% (root mean square)";
+    case beyond_floor: return "moving each input by one ulp of {0} changes them by {2?|under }{1}% (root mean square)";
 
     // Why the work is unchecked
-    case stretch_unchecked: return "the work of {0} is unchecked[ against {1}]: {2}";
+    case stretch_unchecked: return "the work of {0}[, in place of {1},] is unchecked: {2}";
+    case reordered_unchecked: return "{0} are launched in a different order, and their work is unchecked: {1}";
     case not_replayed: return "it was not replayed";
     case too_long: return "{0#launch} in a row changed, and cuwhy replays at most {1}";
     case in_graph: return "it runs in a CUDA graph";
@@ -32,12 +32,14 @@ std::string_view pattern_of(model::WorkFact topic) {
     case unfaithful: return "its replay does not give the output that it gave in the program";
     case draws_random_numbers: return "it draws random numbers";
     case varies_by_itself:
-      return "{0?it is given a value that may be a seed|it also differs between two starts of one side}";
+      return "{0?it is given a value that may be a seed|it also differs between two runs of one side}";
     case made_good_later: return "later launches may compensate for that";
     case host_may_make_good: return "host code may compensate for that";
-    case other_iterations: return "it is launched another number of times";
+    case other_iterations: return "its launch count differs";
     case other_steps: return "one side may do in several steps what the other does in one";
     case may_be_scratch: return "it may be scratch memory";
+    case at_another_time: return "it may only be computed at another point of the step";
+    case unread_code: return "its code was not disassembled, and may compute in a narrower type";
   }
   return {};
 }

@@ -80,7 +80,7 @@ constexpr std::string_view kPerPass = " per pass through the compiled loop";
 
 // Unrolled copies share their overhead, so a count may be a fraction.
 std::string_view per_iteration(bool unrolled) {
-  return unrolled ? " per source iteration, averaged over the unrolled copies" : " per iteration";
+  return unrolled ? " per iteration of the source loop" : " per iteration";
 }
 
 }  // namespace
