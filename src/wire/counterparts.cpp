@@ -58,7 +58,7 @@ void pair_slots(const Capsule& first, const Capsule& second, Counterparts& pairs
   // One pointer may be null on a side, or a struct's padding may look like one.
   const size_t unmatched = ours.size() + theirs.size() - 2 * pairs.slots.size();
   // A new scalar may lie in what was padding.
-  if (first.arguments.size() == second.arguments.size() && !(unmatched == 0 && gained_scalars(first, second)) &&
+  if (first.arguments.size() == second.arguments.size() && (unmatched != 0 || !gained_scalars(first, second)) &&
       (unmatched == 0 || (unmatched == 1 && !pairs.slots.empty()) ||
        (first.symbol == second.symbol && first.parameters == second.parameters))) {
     pairs.fit = Fit::bytes;

@@ -27,6 +27,14 @@ def test_a_norm_in_bf16(columns, work):
     assert result.work == work, result
 
 
+# With these seeds the sum nearly cancels on some of the perturbed values.
+@pytest.mark.parametrize("seed", [85, 187, 248, 1936])
+def test_a_sum_that_cancels_is_not_accused(seed):
+    torch.manual_seed(seed)
+    result = cuwhy.compare(torch.sum, lambda x: x.sum(0).sum(), torch.randn(64, 64).bfloat16())
+    assert result.work != "different", result
+
+
 def test_copies_keep_strides_aliases_and_kinds():
     base = torch.randn(16, 24)
     given = [base.T, base[3:, 1::2], base[2].expand(4, 24), torch.nn.Parameter(torch.randn(3)), torch.empty(0, 2)]

@@ -66,7 +66,7 @@ Values normal_values(unsigned seed, size_t count = kElements, double mean = 0, d
 }
 
 template <class Function>
-Values mapped(Values values, Function function) {
+Values mapped(Values values, const Function& function) {
   for (double& value : values) value = function(value);
   return values;
 }

@@ -12,7 +12,8 @@ using Surplus = std::map<size_t, int>;
 void add_surplus(const GapContents& gap, Surplus& surplus) {
   for (const size_t side : {0, 1}) {
     for (const size_t launch : gap[side]) {
-      if ((surplus[launch] += side == 0 ? -1 : 1) == 0) surplus.erase(launch);
+      surplus[launch] += side == 0 ? -1 : 1;
+      if (surplus[launch] == 0) surplus.erase(launch);
     }
   }
 }

@@ -82,8 +82,8 @@ class Arguments:
     def perturbed(self, seed: float) -> Values:
         return self._moved(self.given, seed, None)
 
-    def nudged(self, values: Values) -> Values:
-        return self._moved(values, 0.5, Way.LAST_PLACE)
+    def nudged(self, values: Values, seed: float) -> Values:
+        return self._moved(values, seed, Way.LAST_PLACE)
 
     def _moved(self, values: Values, seed: float, way: Way | None) -> Values:
         return [

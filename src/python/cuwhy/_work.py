@@ -20,6 +20,7 @@ from ._side import Side
 from ._structure import is_numbers
 
 MOST_BYTES = 2 << 30  # of one call's results. The host holds them about six times
+_MANY_RESULTS = 1024
 _PARTS = {"c64": "f32", "c128": "f64"}
 
 
@@ -112,8 +113,10 @@ class WorkCheck:
 
         comparable = [path for path in paths if results[0][path].matches(results[1][path])]
         differing = [path for path in comparable if results[0][path].data != results[1][path].data]
-        if which is not Round.NEW_OBJECTS:  # whose values are like those of the round before
-            self._floors = {}
+        # New objects get values like those of the round before. A few results, such as sums that cancel, may still
+        # be far more sensitive to them.
+        alike = [path for path in differing if math.prod(results[0][path].sizes) >= _MANY_RESULTS]
+        self._floors = {path: own for path, own in self._floors.items() if which is Round.NEW_OBJECTS and path in alike}
         differences = {path: self._difference(results[0][path], results[1][path]) for path in differing}
         self._measure_floors([path for path in differing if path not in self._floors], results, values)
 
@@ -174,11 +177,13 @@ class WorkCheck:
         """Each side again, and with each floating-point input moved by one last place."""
         if not paths:
             return
-        trials = {"": values}
-        if narrowest := self._arguments.narrowest:
-            trials[_PARTS.get(narrowest, narrowest)] = self._arguments.nudged(values)
-        for index, (side, own) in enumerate(zip(self._sides, results)):
-            for nudged_as, inputs in trials.items():
+        # A few results may hardly move by chance, so they get several tries.
+        few = any(math.prod(results[0][path].sizes) < _MANY_RESULTS for path in paths)
+        narrowest = _PARTS.get(self._arguments.narrowest, self._arguments.narrowest)
+        seeds = () if not narrowest else (0.5, 0.17, 0.71, 0.93) if few else (0.5,)
+        for seed in (None, *seeds):
+            nudged_as, inputs = ("", values) if seed is None else (narrowest, self._arguments.nudged(values, seed))
+            for index, (side, own) in enumerate(zip(self._sides, results)):
                 again = self._results(side, inputs)
                 for path in paths:
                     found = (

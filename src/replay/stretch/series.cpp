@@ -147,7 +147,7 @@ Span Series::changed_in(const wire::Capsule& capsule, Span array) const {
 
 uint64_t Series::written_from(uint64_t address) const {
   const auto holds_it = [&](const Written& each) { return each.span.holds(address); };
-  const auto latest = std::find_if(written.rbegin(), written.rend(), holds_it);
+  const auto latest = std::ranges::find_if(written.rbegin(), written.rend(), holds_it);
   if (latest == written.rend()) return 0;
   uint64_t end = latest->span.end();
   for (uint64_t earlier = 0; std::exchange(earlier, end) != end;) {

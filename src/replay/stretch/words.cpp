@@ -49,7 +49,7 @@ std::string overlaid(std::string bytes, std::string_view other, std::span<const 
 
 std::vector<Float> types_of_array(std::string_view bytes, const Mask& mask) {
   const size_t first = (std::ranges::find(mask, 1) - mask.begin()) * kWordBytes / sizeof(double) * sizeof(double);
-  const size_t end = (mask.rend() - std::find(mask.rbegin(), mask.rend(), 1)) * kWordBytes;
+  const size_t end = (mask.rend() - std::ranges::find(mask.rbegin(), mask.rend(), 1)) * kWordBytes;
   const Float type = first < end ? float_type(bytes.substr(first, end - first)) : Float::none;
   if (type == Float::bf16) return {Float::bf16, Float::f16};
   if (type == Float::f16) return {Float::f16, Float::bf16};

@@ -13,16 +13,17 @@ std::string_view pattern_of(model::WorkFact topic) {
     case dropped_stretch: return "the results differ without {k}, which only the {0?before|after} side runs";
     case stretch: return "before: {0=nothing}. After: {1=nothing}";
     case read_by: return "{0} then reads that as {1}";
-    case scaled: return "on the same input, the {0} {1} elements are {2}% {3?smaller|larger} on the after side";
+    case scaled: return "on the same input, the {1} output ({0#element}) is {2}% {3?smaller|larger} on the after side";
     case some_elements:
       return "on the same input, {0} of the {1} {2} elements differ, by up to {3}%; the first is element {4}";
-    case all_elements: return "on the same input, the {0} {1} elements differ by {2}% (root mean square)";
+    case all_elements: return "on the same input, the {1} output ({0#element}) differs by {2}% (root mean square)";
     case elements_repeat: return "they lie in runs of about {0}[, one every {1} elements]";
-    case beyond_floor: return "moving each input by one ulp of {0} changes them by {2?|under }{1}% (root mean square)";
+    case beyond_floor:
+      return "moving each input by one ulp of {0} changes the output by {2?|under }{1}% (root mean square)";
 
     // Why the work is unchecked
     case stretch_unchecked: return "the work of {0}[, in place of {1},] is unchecked: {2}";
-    case reordered_unchecked: return "{0} are launched in a different order, and their work is unchecked: {1}";
+    case reordered_unchecked: return "the order of {0} changed, and the work of that stretch is unchecked: {1}";
     case not_replayed: return "it was not replayed";
     case too_long: return "{0#launch} in a row changed, and cuwhy replays at most {1}";
     case in_graph: return "it runs in a CUDA graph";
