@@ -44,6 +44,9 @@ INSTANTIATE_TEST_SUITE_P(
         Rewrite{"in_a_pool", chain("--pool h=produce:x,w t=scale:h y=add:t,w t=consume:y,x x=copy:t"),
                 chain("--pool h=produce:x,w y=scale_add:h,w t=consume:y,x x=copy:t")},
         Rewrite{"copy_dropped", step("t=scale:h y=copy:t"), step("y=scale:h")},
+        // On the after side, scale is followed by consume at both points.
+        Rewrite{"copy_dropped_at_one_of_two_points", step("t=scale:h u=copy:t v=consume:u,w y=scale:v"),
+                step("u=scale:h v=consume:u,w y=scale:v")},
         Rewrite{"memset_dropped", step("zero:t t=add:t,h y=scale_add:t,w"), step("y=scale_add:h,w")},
         Rewrite{"temporary_in_another_order", step(kTwoKernels), step("t=scale_backwards:h y=add_backwards:t,w")},
         Rewrite{"reordered", step("t=scale:h u=square:w y=add:t,u"), step("u=square:w t=scale:h y=add:t,u")},
@@ -121,6 +124,11 @@ TEST_F(Stretches, AnUnseededProgramIsNeverAccused) {
         run(step(layout + std::string(kTwoKernels)), step(layout + std::string("y=scale_add:h,w")));
     EXPECT_NE(report.work, Work::different) << text_of(report);
   }
+}
+
+TEST_F(Stretches, AKernelDroppedFromAnUnseededProgramIsUnchecked) {
+  const model::Report report = run(step("--unseeded t=scale:h y=copy:t"), step("--unseeded y=scale:h"));
+  EXPECT_EQ(report.work, Work::unchecked) << text_of(report);
 }
 
 TEST_F(Stretches, OtherInputIsUnchecked) {

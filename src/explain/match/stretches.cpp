@@ -224,6 +224,7 @@ class StretchFinder {
       return has_like_launches(group) && group.same_shapes() && group.library().empty();
     });
     std::array<std::vector<model::StretchPattern>, 2> patterns;
+    const size_t margin = margin_for(gap);
     for (const size_t side : kSides) {
       for (const StreamedLaunch& launch :
            in(side, {gap[side].begin, std::min(gap[side].end + 1, launches_[side].size())})) {
@@ -231,7 +232,7 @@ class StretchFinder {
           stretch.declared_types.insert(tensor.type);
         stretch.in_graph |= launch.type->in_graph;
       }
-      patterns[side] = patterns_of(side, gap[side]);
+      patterns[side] = patterns_of(side, gap[side], margin);
     }
     for (size_t i = 0; i < std::min(patterns[0].size(), patterns[1].size()); ++i)
       stretch.occurrences.push_back({patterns[0][i], patterns[1][i]});
@@ -244,17 +245,38 @@ class StretchFinder {
            std::ranges::equal(in(side, {at, at + range.size()}), in(side, range), {}, field, field);
   }
 
-  // The first two places in the whole trace with the gap's launches. There the sides' inputs have not yet drifted
-  // apart.
-  std::vector<model::StretchPattern> patterns_of(size_t side, LaunchRange gap) const {
-    const size_t lead = gap.size() == 0 && gap.begin > 0 ? 1 : 0;  // nothing is told by what stands on both sides of it
-    const LaunchRange wanted{gap.begin - lead, std::min(gap.end + 1, launches_[side].size())};
-    std::vector<model::StretchPattern> patterns;
-    for (size_t at = 0; wanted.size() > 0 && at < launches_[side].size() && patterns.size() < 2; ++at) {
-      if (!repeats_at(side, at, wanted, &StreamedLaunch::token)) continue;
-      patterns.push_back(pattern_at(side, at + lead, gap, lead));
+  // Nothing is told by what stands on both sides of it.
+  static size_t lead_of(LaunchRange gap) { return gap.size() == 0 && gap.begin > 0 ? 1 : 0; }
+
+  // Where in `within` the gap's launches come again, with the next one and `margin` more at each end.
+  std::vector<size_t> places_of(size_t side, LaunchRange gap, size_t margin, LaunchRange within, size_t most) const {
+    const size_t lead = std::min(std::max(lead_of(gap), margin), gap.begin);
+    const LaunchRange wanted{gap.begin - lead, std::min(gap.end + 1 + margin, launches_[side].size())};
+    std::vector<size_t> places;
+    for (size_t at = std::max(within.begin, lead); wanted.size() > 0 && at < within.end && places.size() < most; ++at) {
+      if (!repeats_at(side, at - lead, wanted, &StreamedLaunch::token)) continue;
+      places.push_back(at);
       at += std::max<size_t>(gap.size(), 1) - 1;
     }
+    return places;
+  }
+
+  // One side's launches may also come at another point of the step. Then those around them must tell the points apart.
+  size_t margin_for(const GapRanges& gap) const {
+    for (size_t margin = 0; margin <= kMostContext; ++margin) {
+      const auto count = [&](size_t side) {
+        return places_of(side, gap[side], margin, segment_[side], SIZE_MAX).size();
+      };
+      if (count(0) == count(1)) return margin;
+    }
+    return 0;
+  }
+
+  // The first two places in the whole trace. There the sides' inputs have not yet drifted apart.
+  std::vector<model::StretchPattern> patterns_of(size_t side, LaunchRange gap, size_t margin) const {
+    std::vector<model::StretchPattern> patterns;
+    for (const size_t start : places_of(side, gap, margin, {0, launches_[side].size() + 1}, 2))
+      patterns.push_back(pattern_at(side, start, gap, lead_of(gap)));
     return patterns;
   }
 

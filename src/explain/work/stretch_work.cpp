@@ -102,6 +102,19 @@ class StretchJudge {
     return repeat.refusal.empty() && (worst == nullptr || agreement_of(*worst, types) <= Agreement::rounding);
   }
 
+  // A kernel that was dropped is missed unless its stretch clears it, which an unseeded program's cannot.
+  StretchWork spoiled(const model::Stretch& seen, FloatTypes types) const {
+    StretchWork work = excused(StretchState::spoiled, state(WorkFact::other_inputs));
+    work.wants_repeat = seen.repeats.empty() && stretch_.symbols[kAfter].empty() &&
+                        std::ranges::any_of(stretch_.groups, [&](size_t index) {
+                          return comparison_.groups[index].one_sided() && comparison_.groups[index].library().empty();
+                        });
+    work.unseeded = std::ranges::any_of(seen.repeats, [&](const model::StretchOutcome& repeat) {
+      return repeat.refusal.empty() && !repeats_itself(repeat, types);
+    });
+    return work;
+  }
+
   StretchWork differing(const model::Stretch& seen, const model::Output& output, FloatTypes types) const {
     using model::Doubt;
     const model::StretchOutcome& outcome = seen.outcome;
@@ -110,7 +123,7 @@ class StretchJudge {
     // the sides may be out of step instead, and then an array's old values look like such an input.
     const bool left_out =
         (before || after) && outcome.shares_input && seen.occurrence == 0 && !is_one_sided() && !stretch_.reordered;
-    if (!(before && after) && !left_out) return excused(StretchState::spoiled, state(WorkFact::other_inputs));
+    if (!(before && after) && !left_out) return spoiled(seen, types);
     if (!outcome.faithful) return {.doubt = state(WorkFact::unfaithful)};
     if (outcome.random) return excused(StretchState::unknown, state(WorkFact::draws_random_numbers));
     const Agreement agreement = agreement_of(output, types);

@@ -20,6 +20,7 @@ struct StretchWork {
   std::optional<model::Statement> doubt;  // why it is not the same, and not accused either
   std::optional<model::Finding> fault;
   bool wants_repeat = false;  // a second start of each side would tell whether a seed is to blame
+  bool unseeded = false;      // it did, and one side differs from itself
   bool rescaled = false;      // by a large factor, which a launch far later could undo
 
   bool is_same() const { return state == State::same || state == State::made_good; }

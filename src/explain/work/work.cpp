@@ -153,9 +153,11 @@ class CodeCheck {
            std::ranges::all_of(stretches, [&](size_t index) { return settles(works_[index]); });
   }
 
-  bool is_needless(size_t group) const {
+  bool may_be_needless(size_t group) const {
     const std::vector<size_t> stretches = stretches_of(group);
-    return !stretches.empty() && std::ranges::all_of(stretches, [&](size_t index) { return works_[index].is_same(); });
+    return !stretches.empty() && std::ranges::all_of(stretches, [&](size_t index) {
+      return works_[index].is_same() || works_[index].unseeded;
+    });
   }
 
   // Returns how many kernels could not be checked.
@@ -306,7 +308,7 @@ WorkCheck check_work(const Comparison& comparison, std::span<const LaunchFailure
   check_missing_kernels(comparison, check);
   // One that was dropped without a trace in what the program goes on to read is not missed.
   std::erase_if(check.faults, [&](const Fault& fault) {
-    return fault.finding.cause == model::Cause::missing_kernel && code.is_needless(fault.groups[0]);
+    return fault.finding.cause == model::Cause::missing_kernel && code.may_be_needless(fault.groups[0]);
   });
   const size_t unchecked = code.check(check);
   const model::PrintedComparison printed = compare_printed(comparison.recording);
