@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(cuwhy VERSION 0.1.0 DESCRIPTION "Tells why a CUDA program got slower, or suspiciously faster" LANGUAGES CXX)
+project(cuwhy VERSION 0.2.0 DESCRIPTION "Tells why a CUDA program got slower, or suspiciously faster" LANGUAGES CXX)
 
 option(CUWHY_TESTS "Build the tests" OFF)
 option(CUWHY_CUDA "Use the CUDA toolkit if there is one; without it cuwhy cannot measure" ON)

@@ -45,7 +45,9 @@ class Options : public OnStandIn {
 };
 
 TEST_F(Options, HelpAndVersion) {
-  EXPECT_THAT(cuwhy({"--version"}).out, testing::StartsWith("cuwhy "));
+  const std::string changes = read_file(CUWHY_SOURCE_DIR "/CHANGELOG.md");
+  const size_t newest = changes.find("\n## ") + 4;
+  EXPECT_EQ(cuwhy({"--version"}).out, "cuwhy " + changes.substr(newest, changes.find('\n', newest) + 1 - newest));
   const Outcome help = cuwhy({"run", "--help"});
   EXPECT_EQ(help.status, 0);
   EXPECT_THAT(help.out, HasSubstr("--max-runs"));
