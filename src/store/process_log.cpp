@@ -231,6 +231,7 @@ class ProcessFolder {
                                     driver_result, kernel, scopes_.index_of(call.scope)});
     }
     thread.looked_up = call.function;
+    if (call.result == 0) last_success_ = std::max(last_success_.value_or(0), call.correlation);
     correlations_.emplace_back(call.correlation, static_cast<uint32_t>(run_.calls.size()));
     run_.calls.push_back({time(call.start), time(call.end), site->second, thread.number});
   }
@@ -264,6 +265,11 @@ class ProcessFolder {
     return next == correlations_.begin() ? kNone : next[-1].second;
   }
 
+  // When a trace is closed, successful calls stop being logged a moment before CUPTI stops recording their work.
+  bool is_past_the_trace(uint32_t correlation) const {
+    return closed_ && last_success_ && correlation > *last_success_;
+  }
+
   void add(const wire::GraphNode& node, std::string_view /*tail*/) { nodes_.add(node); }
 
   // The driver makes nodes of its own when it instantiates a graph, and an update may give a node another kernel.
@@ -280,6 +286,7 @@ class ProcessFolder {
   // `describe` makes the operation's type. It is called once for records that differ only in what Op holds.
   template <class Record, class Describe>
   void add_op(const Record& record, Record common, uint64_t bytes, Describe describe) {
+    if (is_past_the_trace(record.correlation)) return;
     common.start = common.end = common.correlation = common.stream = 0;
     const auto [type, added] = op_types_.try_emplace(op_key_.assign(reinterpret_cast<char*>(&common), sizeof common));
     if (added) {
@@ -321,6 +328,7 @@ class ProcessFolder {
   }
 
   void add(const wire::Allocation& allocation, std::string_view /*tail*/) {
+    if (is_past_the_trace(allocation.correlation)) return;
     const uint32_t call = call_of(allocation.correlation);
     const model::Allocations none{same_in_order(allocation.memory, model::Memory::managed),
                                   call != kNone ? run_.calls[call].site : kNone};
@@ -343,6 +351,7 @@ class ProcessFolder {
   RunBuilder& builder_;
   model::Run& run_;
   std::optional<Ns> context_, exit_, closed_;
+  std::optional<uint32_t> last_success_;  // a call's correlation
   const uint32_t first_call_ = run_.calls.size();
   const size_t first_op_ = run_.ops.size();
   uint64_t lost_ = 0;

@@ -3,7 +3,7 @@
 
 #include "cli/commands.h"
 #include "store/fold.h"
-#include "wire/log.h"
+#include "support/logs.h"
 #include "wire/node.h"
 
 namespace cuwhy::test {
@@ -122,20 +122,11 @@ TEST_F(Ranks, LogsGoToTheSharedFolder) {
   EXPECT_TRUE(fs::is_empty(path("shared")));
 }
 
-template <class Record>
-std::string logged(const Record& record) {
-  const wire::RecordHeader header{Record::kType, sizeof record};
-  return std::string(reinterpret_cast<const char*>(&header), sizeof header)
-      .append(reinterpret_cast<const char*>(&record), sizeof record);
-}
-
 TEST_F(Ranks, AnotherNodesTimesAreMovedToThisClock) {
   constexpr int64_t kDay = 86'400'000 * kMs;
-  const wire::FileHeader header;
-  write_file(path("tmp/1.log"), std::string(reinterpret_cast<const char*>(&header), sizeof header) +
-                                    logged(wire::Member{wire::node_id() + 1, wire::clock_origin() - kDay, 1, 2}) +
-                                    logged(wire::Mark{wire::Mark::context_created, kDay + 3000 * kMs}) +
-                                    logged(wire::Mark{wire::Mark::exit_started, kDay + 5000 * kMs}));
+  write_file(path("tmp/1.log"), log_of(wire::Member{wire::node_id() + 1, wire::clock_origin() - kDay, 1, 2},
+                                       wire::Mark{wire::Mark::context_created, kDay + 3000 * kMs},
+                                       wire::Mark{wire::Mark::exit_started, kDay + 5000 * kMs}));
   const model::Run run = store::fold_logs({path("tmp"), model::Pass::clock, 1000 * kMs, 9000 * kMs, ""}).run;
   EXPECT_EQ(run.span, 2000 * kMs);
   EXPECT_NEAR(run.ranks.at(0).start, 2000 * kMs, 1000 * kMs);

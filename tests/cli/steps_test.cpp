@@ -2,6 +2,8 @@
 #include <fmt/core.h>
 
 #include "cli/commands.h"
+#include "store/fold.h"
+#include "support/logs.h"
 
 namespace cuwhy::test {
 namespace {
@@ -88,6 +90,28 @@ TEST_F(LiveSteps, ALongJobIsTracedInAWindowAndCountedInFull) {
     EXPECT_EQ(run.launches, 400'000);
     EXPECT_LT(run.marks.size(), 5000);
   }
+}
+
+TEST_F(LiveSteps, WorkIssuedWhileTheTraceClosesIsNotChargedToItsLastCall) {
+  const auto call = [](uint32_t number, int32_t result) {
+    return wire::Call{.start = number * kMs, .end = number * kMs + 1, .correlation = number, .result = result};
+  };
+  const auto kernel = [](uint32_t number) {
+    return wire::Kernel{.start = (10 + number) * kMs, .end = (11 + number) * kMs, .correlation = number};
+  };
+  const auto fold = [&](model::Pass pass, const auto&... calls) {
+    write_file(path("tmp/1.log"), log_of(wire::Mark{wire::Mark::context_created, 0}, calls...,
+                                         wire::Mark{wire::Mark::trace_closed, 3 * kMs}, kernel(1), kernel(2), kernel(3),
+                                         wire::Copy{.start = 14 * kMs, .end = 15 * kMs, .correlation = 4},
+                                         wire::Allocation{.bytes = 8, .correlation = 5}));
+    return store::fold_logs({path("tmp"), pass, 0, 20 * kMs, ""}).run;
+  };
+  const model::Run detail = fold(model::Pass::detail, call(1, 0), call(2, 0), call(6, 1));
+  ASSERT_EQ(detail.ops.size(), 2);
+  EXPECT_EQ(detail.ops[1].call, 1);
+  EXPECT_EQ(detail.calls.size(), 3);
+  EXPECT_TRUE(detail.allocations.empty());
+  EXPECT_EQ(fold(model::Pass::timeline).ops.size(), 4);
 }
 
 }  // namespace
