@@ -185,6 +185,13 @@ def test_random_numbers_are_never_accused_and_the_generators_stay():
     assert states == (random.getstate(), np.random.get_state()[1].tolist(), own.bit_generator.state)
 
 
+def test_a_generator_behind_a_built_in_method_stays():
+    own = random.Random(1)
+    state, draw = own.getstate(), own.random
+    assert outcome(lambda x: x / 2, lambda x: x * draw(), normal(512, dtype="f8")) == "unchecked"
+    assert own.getstate() == state
+
+
 @pytest.mark.parametrize(
     "function", [lambda x: None, lambda x: x[:0], lambda x: x * np.nan, lambda x: (x, threading.Lock())]
 )

@@ -107,6 +107,8 @@ def _named_by(value: Any) -> list[Any]:
         return [value.func, *value.args, *value.keywords.values()]
     if isinstance(value, types.MethodType):
         return [value.__self__, value.__func__]
+    if isinstance(value, types.BuiltinMethodType):
+        return [value.__self__]
     if not isinstance(value, types.FunctionType):
         return [] if is_module(value) else [item for _, item in children(value) or ()]
     named = [value.__globals__.get(name) for name in value.__code__.co_names]
