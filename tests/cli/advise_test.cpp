@@ -25,7 +25,10 @@ TEST_F(Advise, NamesHostCodeInAnEndlessProgramAndSaysTheSameOfItsRecording) {
   EXPECT_EQ(advice.at("step").at("time_ns"), advice.at("time_ns"));
   const Json& finding = advice.at("findings").at(0);
   EXPECT_EQ(finding.at("cause"), "host.cpu");
-  EXPECT_GT(finding.at("saving").at("estimate"), 0.5);
+  // A busy machine lengthens the step, but cannot shorten the 6 ms for which the GPU waits.
+  const double saved = finding.at("saving").at("time_ns");
+  EXPECT_GT(saved, 4.5e6);
+  EXPECT_NEAR(finding.at("saving").at("estimate"), saved / advice.at("time_ns").get<double>(), 0.001);
   EXPECT_TRUE(finding.at("saving").at("low").is_null());
   EXPECT_EQ(Json::parse(cuwhy({"advise", "a.cuwhy", "--json", "-"}).out), advice);
 

@@ -7,7 +7,10 @@ namespace {
 class Races : public OnStandIn {
  protected:
   void SetUp() override {
-    environment["TSAN_OPTIONS"] = "halt_on_error=1 atexit_sleep_ms=0 log_path=" + path("race");
+    // glibc frees a finished thread's thread-local storage under a lock that the sanitizer cannot see.
+    write_file(path("suppressions"), "race:_dl_deallocate_tls\n");
+    environment["TSAN_OPTIONS"] =
+        "halt_on_error=1 atexit_sleep_ms=0 log_path=" + path("race") + " suppressions=" + path("suppressions");
     const Outcome alone = shell(checked("context"));
     if (alone.status != 0) GTEST_SKIP() << "ThreadSanitizer does not run here: " << alone;
     environment["CUWHY_PROBE"] = CUWHY_TSAN_PROBE;
