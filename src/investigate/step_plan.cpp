@@ -61,6 +61,8 @@ uint64_t stride_of(const explain::SideSteps& steps) {
 run::Enough enough_to_trace(const run::RunOptions& options) {
   return [has_range = !options.range.empty(), stops = options.stop_early](const model::Run& so_far) {
     const std::optional<explain::Steps> steps = explain::steps_so_far(so_far, has_range);
+    // A trace that grows much longer is no longer searched.
+    if (steps && so_far.ops.size() > explain::kMostSequenceOps / 2) return true;
     if (!steps || steps->count < kFewestTracedSteps) return false;
     const double time = steps->on_gpu.back().end - steps->on_gpu[0].start;
     const bool long_enough = time >= std::max(kLeastTracedTime, kLeastTracedPart * so_far.process_time);

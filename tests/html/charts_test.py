@@ -62,9 +62,9 @@ class Charts(InFolder):
         line = max(charts["lines"], key=lambda each: change(each["idle"]))
         self.assertEqual(line["number"], [0, self.result["findings"][0]["locations"][0]["line"]])
 
-    def test_steps_that_were_cut_at_different_launches(self):
+    def test_a_wait_after_each_launch(self):
         charts = self.charts("diff", WHOLE / "flow-waits-each-sweep.cuwhy")
-        self.assertEqual([self.result[side]["step"]["location"]["line"] for side in ("before", "after")], [135, 101])
+        self.assertEqual([self.result[side]["step"]["location"]["line"] for side in ("before", "after")], [135, 136])
         step = charts["typical_step"]
         self.assertEqual([launch[4] for launch in step["launches"][1]], list(range(29)))
         self.assertEqual(

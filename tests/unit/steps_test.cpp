@@ -1,7 +1,10 @@
 // Finding the step in simulated programs, and the verdict that follows from its time.
 #include <gmock/gmock.h>
 
+#include <random>
+
 #include "explain/steps/marker.h"
+#include "investigate/charts/charts.h"
 #include "unit/program.h"
 #include "unit/reports.h"
 
@@ -17,7 +20,7 @@ void time_steps_of(model::Side& side, const explain::Steps& steps) {
   std::vector<model::StepMark> marks;
   for (const model::Op& op : trace.ops) {
     const model::OpType& type = trace.op_types[op.type];
-    const bool ends_graph = side.marker == model::kGraphMarker && type.symbol == "last_node";
+    const bool ends_graph = side.marker == model::kGraphMarker && type.in_graph && type.symbol == "last_node";
     if (ends_graph || type.symbol == side.marker) marks.push_back({marks.size() + 1, op.end});
   }
   for (model::Run& run : side.runs) {
@@ -29,8 +32,8 @@ void time_steps_of(model::Side& side, const explain::Steps& steps) {
 }
 
 // `whole` is all that a side does; its second argument says whether that is the after side.
-model::Report report_on_steps(const std::function<void(Program&, bool)>& whole,
-                              model::Measure measure = model::Measure::automatic) {
+model::Recording recording_of_steps(const std::function<void(Program&, bool)>& whole,
+                                    model::Measure measure = model::Measure::automatic) {
   model::Recording recording{.paired = true, .measure = measure};
   for (const bool after : {false, true}) {
     Program program;
@@ -41,7 +44,12 @@ model::Report report_on_steps(const std::function<void(Program&, bool)>& whole,
   const explain::FoundSteps found = explain::find_steps(recording);
   for (size_t side = 0; side < found.sides.size(); ++side)
     time_steps_of(recording.sides[side], found.sides[side].main());
-  return checked_report(recording);
+  return recording;
+}
+
+model::Report report_on_steps(const std::function<void(Program&, bool)>& whole,
+                              model::Measure measure = model::Measure::automatic) {
+  return checked_report(recording_of_steps(whole, measure));
 }
 
 void launch_loop(Program& p, int steps, model::Ns time) {
@@ -131,6 +139,80 @@ TEST(Steps, RequestsOfVaryingLengthAreComparedAlike) {
   });
   EXPECT_EQ(report.after.step.value().count, 30);
   EXPECT_NEAR(report.ratio.estimate, (600 + 8 * 200.0) / (600 + 8 * 100), 0.03);
+}
+
+// A library picks each of the prompt's four products by its length, and some of its kernels are seldom picked.
+void serve_requests(Program& p, int requests, bool with_graph) {
+  const auto pass_through_model = [](const std::function<std::string(int)>& product, model::Ns time) {
+    std::vector<Launch> launches{{"embed", time}, {"arange", time}, {"mask", time}};
+    for (int layer = 0; layer < 4; ++layer) {
+      for (const char* name : {"norm", "cache", "attend", "silu", "add"}) launches.push_back({name, time});
+      for (int which = 0; which < 4; ++which) launches.push_back({product(which), time});
+    }
+    launches.push_back({"last_node", time});
+    return launches;
+  };
+  const std::vector<Launch> decode = pass_through_model([](int which) { return fmt::format("thin{}", which); }, kUs);
+  std::minstd_rand random(1);
+  for (int request = 0; request < requests; ++request) {
+    const auto length = static_cast<int>(1 + random() % 192);
+    const auto product = [&](int which) { return fmt::format("tile{}_{:.0f}", which, (2 + which) * std::log(length)); };
+    p.copy(model::OpKind::to_device, 8000);
+    for (const Launch& launch : pass_through_model(product, 10 * kUs)) p.launch(launch);
+    p.launch({"fill", kUs});
+    for (int token = 0; token < 12; ++token) {
+      if (with_graph) p.launch_graph(decode);
+      for (const Launch& launch : with_graph ? std::vector<Launch>() : decode) p.launch(launch);
+      p.copy(model::OpKind::to_host, 128);
+    }
+  }
+}
+
+TEST(Steps, AKernelThatSomeRequestsPickMakesNoLoop) {
+  for (const int requests : {40, 80, 200}) {
+    Program program;
+    serve_requests(program, requests, true);
+    // The prompt is one more pass through the model.
+    const explain::Steps steps = explain::steps_so_far(program.run, false).value();
+    EXPECT_NEAR(steps.count, 13 * requests, 1);
+    EXPECT_EQ(steps.cycle, 13);
+  }
+  const model::Report report = report_on_steps([](Program& p, bool after) { serve_requests(p, 80, !after); });
+  EXPECT_EQ(report.verdict, Verdict::slower);
+  EXPECT_EQ(report.before.step.value().count, report.after.step.value().count);
+  EXPECT_GE(report.before.step->count, 80);
+  EXPECT_EQ(report.findings.at(0).cause, Cause::graph) << text_of(report);
+}
+
+TEST(Steps, BeginWithTheirFirstOperation) {
+  const model::Report report = report_on_steps([](Program& p, bool after) {
+    p.copy(model::OpKind::to_device, 1000);
+    p.wait();
+    for (int step = 0; step < 100; ++step) {
+      p.line = 30;
+      p.copy(model::OpKind::to_device, 1000);
+      p.line = 31;
+      for (const char* name : {"a", "b", "c", "d"}) p.launch({name, (after ? 100 : 50) * kUs});
+      p.wait();
+    }
+  });
+  EXPECT_EQ(report.after.step.value().count, 100);
+  EXPECT_EQ(report.after.step->location.value().frame.line, 30);
+}
+
+TEST(Steps, ThatAreCutAtDifferentLaunchesAreDrawnAlike) {
+  const model::Recording recording = recording_of_steps([](Program& p, bool after) {
+    if (after) p.launch({"c"});
+    for (int step = 0; step < 100; ++step) {
+      for (const char* name : {"a", "b", "c"}) p.launch({name, (after && *name == 'b' ? 100 : 50) * kUs});
+    }
+  });
+  const model::Report report = checked_report(recording);
+  EXPECT_EQ(report.before.step.value().kernel, "a");
+  EXPECT_EQ(report.after.step.value().kernel, "c");
+  const model::TypicalStep step = investigate::charts_of(explain::Analysis(recording), report)->typical_step.value();
+  ASSERT_EQ(step.launches[1].size(), 3);
+  for (int32_t index = 0; index < 3; ++index) EXPECT_EQ(step.launches[1][index].partner, index);
 }
 
 TEST(Steps, FewerButSlowerOnesAreInconclusive) {

@@ -1,6 +1,7 @@
 #include "explain/steps/loops.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <map>
 #include <optional>
@@ -20,6 +21,8 @@ constexpr double kLeastCoverage = 0.5;  // of the launches and of the time withi
 // Counts within this ratio are taken for one level of the nest.
 constexpr double kOneLevel = 1.1;
 
+bool within_one(size_t first, size_t second) { return std::max(first, second) - std::min(first, second) <= 1; }
+
 // Where a token comes after a pause, as the first of a step's 20 sweeps does.
 Cuts starts_of_bursts(const Cuts& positions) {
   std::vector<uint32_t> gaps(positions.size() - 1);
@@ -33,8 +36,16 @@ Cuts starts_of_bursts(const Cuts& positions) {
   return starts;
 }
 
-// Trying every token would take quadratic time. So of those that recur about as often, two are tried: the first of
-// those with the commonest count, which is where an iteration begins, and the one that lasts longest.
+// The longest gap, over the mean one.
+double unevenness(const Cuts& cuts) {
+  uint32_t longest = 0;
+  for (size_t i = 1; i < cuts.size(); ++i) longest = std::max(longest, cuts[i] - cuts[i - 1]);
+  return longest * (cuts.size() - 1.0) / (cuts.back() - cuts.front());
+}
+
+// Trying every token would take quadratic time. So of those that recur about as often, four are tried: the first of
+// those with the commonest count, one that leads it although start-up has it too, the one that lasts longest, and the
+// most regular.
 std::vector<Cuts> candidate_cuts(const Sequence& sequence) {
   std::vector<Cuts> all(sequence.tokens.size());
   for (uint32_t index = 0; index < sequence.items.size(); ++index) all[sequence.items[index].token].push_back(index);
@@ -54,8 +65,15 @@ std::vector<Cuts> candidate_cuts(const Sequence& sequence) {
       return std::pair(tokens_with[cuts->size()], -static_cast<int64_t>(cuts->front()));
     });
     const Cuts* longest = std::ranges::max(rivals, {}, [](const Cuts* cuts) { return cuts->back() - cuts->front(); });
-    chosen.push_back(*usual);
-    if (longest != usual) chosen.push_back(*longest);
+    const Cuts* leading = std::ranges::min(rivals, {}, [&](const Cuts* cuts) {
+      const auto skipped = std::ssize(*cuts) - std::ssize(*usual);
+      return skipped >= 0 ? (*cuts)[skipped] : model::kNone;
+    });
+    const Cuts* regular = std::ranges::min(rivals, {}, [](const Cuts* cuts) { return unevenness(*cuts); });
+    const std::array tried{usual, leading, longest, regular};
+    for (const auto* each = tried.begin(); each != tried.end(); ++each) {
+      if (std::find(tried.begin(), each, *each) == each) chosen.push_back(**each);
+    }
   }
   return chosen;
 }
@@ -70,6 +88,9 @@ class LoopTest {
     return loop_.kernels > 0 && keep_typical_pieces() && covers_its_range() ? std::optional(std::move(loop_))
                                                                             : std::nullopt;
   }
+
+  // After run(): of the kernels that an iteration holds about once, one with the median count, if that is not its own.
+  std::optional<uint32_t> truer_cut() const { return truer_cut_; }
 
  private:
   template <class Visit>
@@ -117,18 +138,25 @@ class LoopTest {
     double time = 0, launches = 0, core_launches = 0;
     for (const Sequence::Item& item : std::span(sequence_.items).subspan(loop_.cuts.front(), loop_.length())) {
       const bool core = loop_.core[item.token];
-      ++uses[item.token];
       time += item.time;
       loop_.time += core ? item.time : 0;
       launches += sequence_.tokens[item.token].is_kernel ? 1 : 0;
       core_launches += sequence_.tokens[item.token].is_kernel && core ? 1 : 0;
     }
+    // The first iteration may hold an autotuner's launches.
+    const size_t later = loop_.cuts.size() - 2;
+    for (uint32_t index = loop_.cuts[1]; index < loop_.cuts.back(); ++index) ++uses[sequence_.items[index].token];
     constexpr double kAboutOnce = 1.25;
+    std::vector<uint32_t> singles;
     for (size_t token = 0; token < uses.size(); ++token) {
       const auto& [name, is_kernel] = sequence_.tokens[token];
-      if (loop_.core[token] && spread(uses[token], loop_.cuts.size() - 1) < kAboutOnce)
-        (is_kernel ? loop_.single_kernels : loop_.single_others).insert(name);
+      if (!loop_.core[token] || spread(uses[token], later) >= kAboutOnce) continue;
+      (is_kernel ? loop_.single_kernels : loop_.single_others).insert(name);
+      if (is_kernel) singles.push_back(token);
     }
+    std::ranges::stable_sort(singles, {}, [&](uint32_t token) { return uses[token]; });
+    if (!singles.empty() && !within_one(uses[singles[singles.size() / 2]], later))
+      truer_cut_ = singles[singles.size() / 2];
     return loop_.time >= kLeastCoverage * time && core_launches >= kLeastCoverage * launches;
   }
 
@@ -136,7 +164,24 @@ class LoopTest {
   Loop loop_;
   std::vector<uint32_t> seen_at_;
   uint32_t piece_ = 0;
+  std::optional<uint32_t> truer_cut_;
 };
+
+// A server runs its model once for the prompt, and once for each of 24 tokens that it reads back. Whether that makes 24
+// steps or 25 must not depend on where a trace happened to be cut.
+std::optional<Loop> loop_at(const Sequence& sequence, Cuts cuts) {
+  LoopTest test(sequence, std::move(cuts));
+  std::optional<Loop> loop = test.run();
+  const std::optional<uint32_t> token = test.truer_cut();
+  if (!loop || !token) return loop;
+  Cuts positions;
+  for (uint32_t index = 0; index < sequence.items.size(); ++index) {
+    if (sequence.items[index].token == *token) positions.push_back(index);
+  }
+  std::optional<Loop> truer = LoopTest(sequence, std::move(positions)).run();
+  const bool better = truer && !within_one(truer->count, loop->count) && truer->kernels >= loop->kernels;
+  return better ? truer : loop;
+}
 
 // The part of `of`'s range that the other shares.
 double shared_part(const Loop& of, const Loop& other) {
@@ -149,6 +194,48 @@ double shared_part(const Loop& of, const Loop& other) {
 double weight_of(const Loop& loop) {
   constexpr size_t kManyKernels = 10;
   return loop.time * std::pow(std::min(loop.kernels, kManyKernels), 2);
+}
+
+// How many of some inner cuts lie in each of an outer loop's iterations.
+struct Periods {
+  Periods(const Cuts& inner, const Cuts& outer) {
+    std::vector<size_t> all;
+    for (size_t i = 0; i + 1 < outer.size(); ++i)
+      all.push_back(std::ranges::lower_bound(inner, outer[i + 1]) - std::ranges::lower_bound(inner, outer[i]));
+    std::ranges::sort(all);
+    median = all[all.size() / 2];
+    evenness = 1.0 * std::ranges::count(all, median) / all.size();
+  }
+
+  size_t median = 0;
+  double evenness = 0;  // the part of them that hold that many
+};
+
+// A library picks kernels by a request's length, so each of them recurs now and then, as if it began a loop. But it
+// comes at random, and only takes the place of others.
+bool recurs_by_chance(const Sequence& sequence, const Loop& inner, const Loop& outer) {
+  constexpr double kAlikeExtras = 0.5, kBeyondChance = 0.9;
+  const Periods periods(inner.cuts, outer.cuts);
+  if (periods.median == 0) return outer.kernels < inner.kernels;
+  // Of the inner iterations that hold more than the core: those without an outer cut, and those with one.
+  std::array<double, 2> iterations{}, extras{};
+  Cuts with_extras;
+  std::vector<size_t> seen_in(sequence.tokens.size(), SIZE_MAX);
+  for (size_t i = 0; i + 1 < inner.cuts.size(); ++i) {
+    double kinds = 0;
+    for (uint32_t index = inner.cuts[i]; index < inner.cuts[i + 1]; ++index) {
+      const uint32_t token = sequence.items[index].token;
+      if (sequence.tokens[token].is_kernel && !inner.core[token] && std::exchange(seen_in[token], i) != i) ++kinds;
+    }
+    if (kinds == 0) continue;
+    const auto cut = std::ranges::lower_bound(outer.cuts, inner.cuts[i]);
+    const size_t has_cut = cut != outer.cuts.end() && *cut < inner.cuts[i + 1] ? 1 : 0;
+    ++iterations[has_cut];
+    extras[has_cut] += kinds;
+    with_extras.push_back(inner.cuts[i]);
+  }
+  return std::max(periods.evenness, Periods(with_extras, outer.cuts).evenness) < kBeyondChance &&
+         extras[0] * iterations[1] > kAlikeExtras * extras[1] * iterations[0];
 }
 
 // A snapshot every 50th step is a few kernels among many. A network's first and last kernels are as few beside its
@@ -164,17 +251,12 @@ void judge_extras(const Sequence& sequence, const Loop& inner, Loop& outer) {
     launches += sequence.tokens[item.token].is_kernel ? 1 : 0;
     own += is_own(item.token) ? 1 : 0;
   }
-  std::vector<double> periods;
-  for (size_t i = 0; i + 1 < outer.cuts.size(); ++i) {
-    periods.push_back(std::ranges::lower_bound(inner.cuts, outer.cuts[i + 1]) -
-                      std::ranges::lower_bound(inner.cuts, outer.cuts[i]));
-  }
-  std::ranges::sort(periods);
-  outer.inner = periods[periods.size() / 2];
-  const bool even = std::ranges::count(periods, outer.inner) >= kCorePieces * periods.size();
+  const Periods periods(inner.cuts, outer.cuts);
+  outer.inner = periods.median;
   const bool leads = kinds > 1 && outer.cuts.front() <= inner.cuts.front();
-  outer.rare = kinds <= std::max(1.0, kFewKinds * inner.kernels) && own <= kFewLaunches * launches &&
-               (!even || (outer.inner >= kRarePeriod && own <= kRareLaunches * launches && !leads));
+  outer.rare =
+      kinds <= std::max(1.0, kFewKinds * inner.kernels) && own <= kFewLaunches * launches &&
+      (periods.evenness < kCorePieces || (outer.inner >= kRarePeriod && own <= kRareLaunches * launches && !leads));
   outer.unsure = kFewKinds * inner.kernels < 1;
 }
 
@@ -206,17 +288,23 @@ Nest find_nest(const Sequence& sequence, bool unfinished) {
   constexpr double kNearTheEnd = 0.6;
   std::vector<Loop> all;
   for (Cuts& cuts : candidate_cuts(sequence)) {
-    std::optional<Loop> loop = LoopTest(sequence, std::move(cuts)).run();
+    std::optional<Loop> loop = loop_at(sequence, std::move(cuts));
     if (!loop || (unfinished && loop->cuts.back() < kNearTheEnd * sequence.items.size())) continue;
     const auto same = std::ranges::find_if(all, [&](const Loop& known) {
       return spread(known.count, loop->count) < kOneLevel * kOneLevel && shared_part(*loop, known) > kLeastCoverage &&
              shared_part(known, *loop) > kLeastCoverage;
     });
-    const auto fit = [](const Loop& each) { return std::pair(each.kernels, -static_cast<int64_t>(each.cuts.front())); };
+    // A wait ends an iteration rather than begins it.
+    const auto fit = [&](const Loop& each) {
+      const uint32_t first = each.cuts.front();
+      const bool waits = sequence.tokens[sequence.items[first].token].name == kHostWait;
+      return std::pair(each.kernels, -(first + (waits ? 1.5 : 0)));
+    };
     if (same == all.end()) {
       all.push_back(std::move(*loop));
-    } else if (same->count == loop->count ? fit(*loop) > fit(*same)
-                                          : loop->single_kernels.size() > same->single_kernels.size()) {
+    } else if (within_one(same->count, loop->count) ? fit(*loop) > fit(*same)
+                                                    : std::pair(loop->single_kernels.size(), fit(*loop)) >
+                                                          std::pair(same->single_kernels.size(), fit(*same))) {
       *same = std::move(*loop);
     }
   }
@@ -228,7 +316,14 @@ Nest find_nest(const Sequence& sequence, bool unfinished) {
   std::ranges::copy_if(all, std::back_inserter(nest.loops),
                        [&](const Loop& loop) { return shared_part(main, loop) > kLeastCoverage; });
   std::ranges::stable_sort(nest.loops, {}, &Loop::count);
-  for (size_t i = 0; i + 1 < nest.loops.size(); ++i) judge_extras(sequence, nest.loops[i + 1], nest.loops[i]);
+  for (size_t inner = nest.loops.size() - 1; inner > 0; --inner) {
+    const Loop& step = *std::ranges::find(nest.loops.begin() + inner, nest.loops.end(), false, &Loop::rare);
+    if (recurs_by_chance(sequence, step, nest.loops[inner - 1])) {
+      nest.loops.erase(nest.loops.begin() + inner - 1);
+    } else {
+      judge_extras(sequence, nest.loops[inner], nest.loops[inner - 1]);
+    }
+  }
   return nest;
 }
 

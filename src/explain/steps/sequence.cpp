@@ -29,8 +29,7 @@ class TokenTable {
   uint32_t of(const model::Site& site) {
     const model::CallKind kind = model::kind_of_call(site.api);
     if (kind == model::CallKind::graph_launch) return named("graph launch", false);
-    return kind == model::CallKind::wait && site.api.ends_with("Synchronize") ? named("host wait", false)
-                                                                              : model::kNone;
+    return kind == model::CallKind::wait && site.api.ends_with("Synchronize") ? named(kHostWait, false) : model::kNone;
   }
 
  private:

@@ -17,6 +17,8 @@ struct Issuer {
   bool has(const model::Run& run, uint32_t candidate) const;
 };
 
+constexpr const char* kHostWait = "host wait";  // a token's name
+
 struct Sequence {
   // A kernel without its shape or arguments, a direction of copies, a graph's launch, or a wait.
   struct Token {

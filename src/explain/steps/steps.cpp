@@ -55,6 +55,13 @@ std::map<uint32_t, std::vector<size_t>> iterations_of_extras(const Sequence& seq
   return found;
 }
 
+// Of two or more iterations, if they lie evenly.
+std::optional<size_t> period_of(const std::vector<size_t>& holders) {
+  const size_t period = holders[1] - holders[0];
+  const auto other_gap = [&](size_t first, size_t second) { return second - first != period; };
+  return std::ranges::adjacent_find(holders, other_gap) == holders.end() ? std::optional(period) : std::nullopt;
+}
+
 // Launches that take turns on several streams end together, so only whole rounds have a time.
 size_t streams_taking_turns(const Sequence& sequence, const Loop& loop) {
   std::set<uint32_t> streams;
@@ -97,12 +104,16 @@ Steps steps_of_loop(const model::Run& run, const Sequence& sequence, const Loop&
   const size_t half = steps.on_gpu.size() / 2;
   size_t last_new_kernel = 0;
   std::set<size_t> periods{streams_taking_turns(sequence, loop)};
-  for (const auto& [token, holders] : iterations_of_extras(sequence, loop)) {
+  const auto extras = iterations_of_extras(sequence, loop);
+  // Among kernels that come at random, some that come two or three times will seem regular.
+  const bool some_random = std::ranges::any_of(extras, [&](const auto& extra) {
+    return sequence.tokens[extra.first].is_kernel && extra.second.size() > 2 && !period_of(extra.second);
+  });
+  for (const auto& [token, holders] : extras) {
     if (sequence.tokens[token].is_kernel && holders[0] < half) last_new_kernel = std::max(last_new_kernel, holders[0]);
-    if (holders.size() < 2) continue;
-    const size_t period = holders.back() - holders[holders.size() - 2];
-    const bool even = (holders.back() - holders.front()) == period * (holders.size() - 1);
-    if (even && holders.back() + period >= steps.on_gpu.size() && holders.front() <= period) periods.insert(period);
+    const std::optional<size_t> period = holders.size() > (some_random ? 3 : 1) ? period_of(holders) : std::nullopt;
+    if (period && holders.back() + *period >= steps.on_gpu.size() && holders.front() <= *period)
+      periods.insert(*period);
   }
   steps.warm_up = std::min(half, static_cast<size_t>(steps.pace().warm_up(last_new_kernel + 1)));
   for (const size_t period : periods) {
