@@ -27,6 +27,11 @@ inline double spread(double first, double second) {
 
 inline bool same_sign(double first, double second) { return (first > 0 && second > 0) || (first < 0 && second < 0); }
 
+// Whether a number of calls moved clearly, and the way that the time did.
+inline bool count_explains(double before, double after, double change) {
+  return spread(before, after) >= kOtherCount && same_sign(after - before, change);
+}
+
 // What two changes agree on: the smaller, or nothing if they point different ways.
 inline double agreed(double first, double second) {
   return !same_sign(first, second) ? 0 : std::abs(first) < std::abs(second) ? first : second;

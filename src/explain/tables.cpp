@@ -57,13 +57,21 @@ std::vector<model::OperatorRow> rows_of(const std::array<const SideView*, 2>& si
     }
   }
   std::vector<model::OperatorRow> rows;
+  std::vector<model::Location> innermost;
+  std::map<std::tuple<model::Frame, std::string, model::Direction>, std::vector<size_t>> lookalikes;
   for (const auto& [key, tally] : tallies) {
     const size_t side = tally[kAfter].costliest != nullptr ? kAfter : kBefore;
     const CallPath& path = *tally[side].costliest;
-    model::OperatorRow& row =
-        rows.emplace_back(model::OperatorRow{path.operation->name, sides[side]->paths.locate(path, side)[0]});
+    const std::vector<model::Location> locations = sides[side]->paths.locate(path, side);
+    lookalikes[{locations[0].frame, path.operation->name, locations[0].direction}].push_back(rows.size());
+    innermost.push_back(locations.back());
+    model::OperatorRow& row = rows.emplace_back(model::OperatorRow{path.operation->name, locations[0]});
     if (tally[kBefore].costliest != nullptr) row.before = tally[kBefore].total();
     if (tally[kAfter].costliest != nullptr) row.after = tally[kAfter].total();
+  }
+  // One line of the user's may call a whole model. Its rows then differ only in the line inside the package.
+  for (const auto& [look, indexes] : lookalikes) {
+    for (size_t i = 0; indexes.size() > 1 && i < indexes.size(); ++i) rows[indexes[i]].location = innermost[indexes[i]];
   }
   std::ranges::stable_sort(rows, std::greater(), [](const model::OperatorRow& row) {
     return std::abs((row.after ? row.after->total : 0) - (row.before ? row.before->total : 0));

@@ -72,6 +72,30 @@ TEST(Roots, AnOperatorsNewTypeTakesItsCastsAndEveryLayer) {
   EXPECT_EQ(gelu->before->shapes.at(0).at(0).type, "bf16");
 }
 
+TEST(Roots, ANewLayoutIsNoNewShapeWhereOneLineServesSeveralSizes) {
+  const model::Report report = checked_report(recording_of([](Program& p, bool after) {
+    const char* layout = after ? "contiguous" : "channels-last";
+    p.enter({"aten::conv2d", {{"bf16", {8, 64, 56, 56}, layout}}}, "early");
+    p.launch({"wide", (after ? 300 : 50) * kUs});
+    p.enter({"aten::conv2d", {{"bf16", {8, 256, 14, 14}, layout}}}, "late");
+    p.launch({"deep", (after ? 150 : 100) * kUs});
+  }));
+  ASSERT_EQ(report.findings.size(), 1) << text_of(report);
+  expect_cause(report, "operator.layout", 0.99);
+}
+
+TEST(Roots, SlowerCodeAfterAWaitIsNotTheWaitsFault) {
+  const model::Report report = checked_report(recording_of([](Program& p, bool after) {
+    for (int i = 0; i < (after ? 4 : 5); ++i) {
+      p.launch({"trial", 20 * kUs});
+      p.wait();
+    }
+    p.compute("tune", (after ? 9000 : 1000) * kUs);
+    p.run.samples.clear();  // as when another thread does the work
+  }));
+  for (const model::Finding& finding : report.findings) EXPECT_NE(finding.cause, Cause::sync) << text_of(report);
+}
+
 TEST(Roots, AProductIsNeverPairedWithAMultiplication) {
   const model::Report report = checked_report(recording_of([](Program& p, bool after) {
     p.enter({after ? "aten::mul" : "aten::mm"});

@@ -93,7 +93,8 @@ IdleShare idle_share_of(const Comparison& comparison, const Account& account) {
   // Waits that are no more in number may have been moved to where they empty the GPU.
   if (spread(before.waits, after.waits) >= kOtherCount ||
       (waits && spread(before.drained, after.drained) >= 2 * kOtherCallTime)) {
-    claim.room = after.drained - before.drained;
+    // Without them the host would be ahead only by the time for which they blocked it.
+    claim.room = std::clamp(after.drained - before.drained, -before.time, after.time);
   }
   if (recounted) {
     // Each call also brings the host code that makes it, and each operation a pause on the GPU.

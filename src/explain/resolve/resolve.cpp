@@ -164,9 +164,10 @@ class Resolver {
       std::ranges::copy(part.own, std::back_inserter(lead.own));
       std::ranges::copy(part.accounts, std::back_inserter(lead.accounts));
       std::ranges::copy(part.open_groups, std::back_inserter(lead.open_groups));
-      if (!finding.locations.empty() && finding.locations.size() < kMostKernelLines &&
-          !part.finding().locations.empty())
-        finding.locations.push_back(part.finding().locations[0]);
+      const std::vector<model::Location>& own = part.finding().locations;
+      if (!finding.locations.empty() && finding.locations.size() < kMostKernelLines && !own.empty() &&
+          std::ranges::count(finding.locations, own[0].frame, &model::Location::frame) == 0)
+        finding.locations.push_back(own[0]);
     }
     if (parts.size() > 1) add_totals(lead, evidence == Evidence::proven ? by_evidence[0] / total : 1);
     return lead;

@@ -28,10 +28,11 @@ void claim_waits(const Comparison& comparison, const Ledger& ledger, Claims& cla
       waits = {waits[kBefore] + before, waits[kAfter] + after};
     }
   }
-  const bool recounted = spread(waits[kBefore], waits[kAfter]) >= kOtherCount;
-  claim.finding.headline = recounted
-                               ? state(model::Headline::more_waits, model::kTotalCount(waits[kBefore], waits[kAfter]))
-                               : state(model::Headline::waits_idle_longer);
+  claim.describe = [waits](std::span<const size_t> /*entries*/, model::Finding& finding) {
+    finding.headline = count_explains(waits[kBefore], waits[kAfter], finding.time)
+                           ? state(model::Headline::more_waits, model::kTotalCount(waits[kBefore], waits[kAfter]))
+                           : state(model::Headline::waits_idle_longer);
+  };
 }
 
 }  // namespace cuwhy::explain

@@ -30,19 +30,36 @@ std::optional<InputChange> difference(const model::Operator& before, const model
   return first_unlike(&model::Tensor::layout, model::Cause::operator_layout);
 }
 
+// One line may serve layers of many sizes, so a call is compared with the other side's of the same sizes, if it has
+// one.
+const model::Operator* with_same_sizes(const model::Operator& call, const TimeByInputs& others) {
+  const model::Operator* found = nullptr;
+  for (const auto& [other, time] : others) {
+    if (std::ranges::equal(call.inputs, other->inputs, {}, &model::Tensor::sizes, &model::Tensor::sizes) &&
+        (found == nullptr || time > others.at(found)))
+      found = other;
+  }
+  return found;
+}
+
 // Compares the costliest inputs that only one side has; for a side with none of its own, its costliest of all.
 std::optional<InputChange> compare_inputs(const std::array<TimeByInputs, 2>& sides,
                                           const std::array<double, 2>& totals) {
   std::array<const model::Operator*, 2> top{};
-  bool telling = false;
+  std::array<TimeByInputs, 2> own;
+  std::optional<size_t> telling;
   for (const size_t side : kSides) {
     if (sides[side].empty()) return {};
-    const auto rank = [&](const auto& call) { return std::pair(!sides[1 - side].contains(call.first), call.second); };
-    const auto& costliest = *std::ranges::max_element(sides[side], {}, rank);
-    top[side] = costliest.first;
-    telling = telling || (rank(costliest).first && costliest.second >= kLeastPartOfSlot * totals[side]);
+    std::ranges::copy_if(sides[side], std::inserter(own[side], own[side].end()),
+                         [&](const auto& call) { return !sides[1 - side].contains(call.first); });
+    const auto& [call, time] =
+        *std::ranges::max_element(own[side].empty() ? sides[side] : own[side], {}, &TimeByInputs::value_type::second);
+    top[side] = call;
+    if (!own[side].empty() && time >= kLeastPartOfSlot * totals[side]) telling = side;
   }
-  return telling ? difference(*top[kBefore], *top[kAfter]) : std::nullopt;
+  if (!telling) return {};
+  if (const model::Operator* alike = with_same_sizes(*top[*telling], own[1 - *telling])) top[1 - *telling] = alike;
+  return difference(*top[kBefore], *top[kAfter]);
 }
 
 }  // namespace
