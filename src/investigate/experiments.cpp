@@ -79,6 +79,12 @@ void describe_pair(const wire::Capsule& before, const wire::Capsule& after, mode
   }
 }
 
+bool has_doubled_buffer(const wire::Capsule& before, const wire::Capsule& after) {
+  return std::ranges::any_of(wire::Counterparts(before, after).buffers, [&](const auto& pair) {
+    return after.buffers[pair.second].size == 2 * before.buffers[pair.first].size;
+  });
+}
+
 // Every mix of the units if the time is to be explained. Otherwise only those that the work check reads.
 std::vector<Swap> swaps_for(const model::Experiment& experiment, bool timed) {
   const Swap all = experiment.all();
@@ -146,6 +152,9 @@ class ReplayJob {
         const model::Listing* listing = listing_of(side == 0 ? *before : *after, recording.sides[side].listings);
         if (listing != nullptr) experiment().traits[side] = sass::traits_of(*listing);
       }
+      // That replay would only fault, which takes seconds.
+      if (!wanted.timed && explain::turned_to_doubles(experiment()) && has_doubled_buffer(*before, *after))
+        fail("its code would run past the before side's buffers");
       for (const wire::Buffer& buffer : before->buffers) bytes_ += buffer.size;
       for (const size_t axis : {0, 1, 2}) threads_ *= 1.0 * before->shape.grid[axis] * before->shape.block[axis];
     });

@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "base/files.h"
+#include "explain/work/kernel_work.h"
 #include "store/recording_file.h"
 #include "unit/reports.h"
 
@@ -66,6 +67,14 @@ TEST(WholePrograms, NeedOnlyAFewTimedReplaysForWhatAllKernelsShare) {
   investigate::add_studies(recording, explain::Analysis(recording).whole, false);
   EXPECT_EQ(explain::wanted_experiments(explain::Analysis(recording)).size(), 10);
   EXPECT_LE(timed_replays_wanted(recording), 2);
+}
+
+TEST(WholePrograms, SayWhyKernelsThatTurnedToDoublesAreUnchecked) {
+  const model::Recording recording = whole_program("flow-all-doubles");
+  const explain::Analysis analysis(recording);
+  const auto relax = std::ranges::find_if(
+      analysis.whole.groups, [](const explain::KernelGroup& group) { return group.after().name.starts_with("relax"); });
+  EXPECT_TRUE(explain::check_kernel(analysis.whole, *relax).doubt.value().is(model::Doubt::wider_elements));
 }
 
 TEST(WholePrograms, ReplayAKernelAgainIfOnlyItsWorkWasChecked) {

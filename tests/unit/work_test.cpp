@@ -9,6 +9,24 @@ using model::Verdict;
 using model::Work;
 using testing::HasSubstr;
 
+TEST(Work, AnAutotunersOtherPickIsNotReplayed) {
+  const std::array<std::string, 2> kernels{"sm90_xmma_fprop_implicit_gemm_128", "implicit_convolve_sgemm"};
+  for (const bool tries_both : {true, false}) {
+    model::Recording recording{.paired = true};
+    for (const std::string& picked : kernels) {
+      Program p;
+      for (size_t i = 0; tries_both && i < kernels.size(); ++i) p.launch({kernels[i]});
+      for (int step = 0; step < 50; ++step) {
+        for (const std::string name : {"a", picked.c_str(), "b", "c"}) p.launch({name});
+      }
+      p.run.launches = std::ssize(p.run.ops);
+      recording.sides.push_back(p.side());
+    }
+    EXPECT_EQ(explain::wanted_stretches(explain::Analysis(recording)).size(), tries_both ? 0 : 1);
+    EXPECT_EQ(checked_report(recording).work, Work::unchecked);
+  }
+}
+
 TEST(FailedLaunch, EitherSideMayBeTheBrokenOne) {
   for (const bool broken_after : {false, true}) {
     const model::Report report = checked_report(recording_of([&](Program& p, bool after) {

@@ -89,6 +89,7 @@ class StretchFinder {
                            .first->second;
         launch.outline = outlines_.try_emplace({type.symbol, blocks_of(type)}, outlines_.size()).first->second;
       }
+      if (fresh) launched_[side].insert(launch.token);
       launches_[side].push_back(launch);
       launches_[side].back().issued = item.issued;
       launches_[side].back().queue = {item.thread, item.stream};
@@ -197,6 +198,21 @@ class StretchFinder {
     return moves;
   }
 
+  // The other side made the very same launches too, but not in its step.
+  bool is_autotuned(const GapRanges& gap) const {
+    bool only_tried = false;
+    for (const size_t side : kSides) {
+      for (const StreamedLaunch& launch : in(side, gap[side])) {
+        if (launch.kernel == nullptr || launch.kernel->library.empty() || launch.kernel->library == "PyTorch" ||
+            !launched_[1 - side].contains(launch.token))
+          return false;
+        only_tried = only_tried ||
+                     std::ranges::count(in(1 - side, segment_[1 - side]), launch.token, &StreamedLaunch::token) == 0;
+      }
+    }
+    return only_tried && gap[kBefore].size() > 0 && gap[kAfter].size() > 0;
+  }
+
   void add_gap(const GapRanges& gap, size_t position, bool reordered) {
     FoundStretch stretch{.reordered = reordered, .position = position};
     for (const size_t side : kSides) {
@@ -223,6 +239,7 @@ class StretchFinder {
     stretch.only_recounted = !reordered && all_groups([](const KernelGroup& group) {
       return has_like_launches(group) && group.same_shapes() && group.library().empty();
     });
+    stretch.autotuned = is_autotuned(gap);
     std::array<std::vector<model::StretchPattern>, 2> patterns;
     const size_t margin = margin_for(gap);
     for (const size_t side : kSides) {
@@ -326,6 +343,7 @@ class StretchFinder {
       tokens_;
   std::map<std::pair<std::string, uint64_t>, uint32_t> outlines_;
   std::array<LaunchStream, 2> launches_;
+  std::array<std::set<uint32_t>, 2> launched_;  // tokens
   std::set<std::array<std::vector<uint32_t>, 2>> lined_up_;
   std::array<LaunchRange, 2> segment_;  // that is being lined up
   std::array<std::vector<bool>, 2> anchored_;

@@ -19,6 +19,7 @@ struct FoundStretch {
   std::set<std::string> declared_types;  // of the tensors that its operators, and the next one, are given
   bool only_recounted = false;           // the same kernels in the same shapes, launched another number of times
   bool reordered = false;                // a launch moved from one end of it towards the other
+  bool autotuned = false;                // both sides tried these kernels of a library, and each picked others
   bool in_graph = false;
   size_t position = 0;                                            // how many anchors come before it
   std::vector<std::array<model::StretchPattern, 2>> occurrences;  // the first, and the second if there is one

@@ -60,6 +60,7 @@ class WorkJudge {
         inputs_began_alike_(inputs_began_alike) {}
 
   KernelWork judge() const {
+    if (other_ == nullptr && turned_to_doubles(experiment_)) return {.doubt = state(Doubt::wider_elements)};
     if (!experiment_.refusal.empty()) return {.doubt = state(Doubt::refused, experiment_.refusal)};
     const bool new_code = (experiment_.all() & model::kCode) != 0;
     // The same code on another input, or on another problem, is no different work.
@@ -262,6 +263,11 @@ class WorkJudge {
 };
 
 }  // namespace
+
+bool turned_to_doubles(const model::Experiment& experiment) {
+  const auto has_doubles = [&](size_t side) { return std::ranges::count(experiment.traits[side].types, "f64") > 0; };
+  return !experiment.same_sizes && experiment.traits[kBefore].known && !has_doubles(kBefore) && has_doubles(kAfter);
+}
 
 bool outputs_settle_the_work(const model::Experiment& experiment, double threads) {
   const auto is_whole = [](const model::Writes& writes) { return writes.missing == std::array<uint64_t, 2>{}; };

@@ -18,6 +18,9 @@ struct KernelWork {
   std::optional<model::Statement> doubt;
 };
 
+// Its code has gained doubles, and its buffers have other sizes.
+bool turned_to_doubles(const model::Experiment& experiment);
+
 // Otherwise the check also wants the instructions' counts. `threads` are those of the before side's launch.
 bool outputs_settle_the_work(const model::Experiment& experiment, double threads);
 

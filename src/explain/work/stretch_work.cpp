@@ -41,6 +41,7 @@ class StretchJudge {
 
   StretchWork judge() {
     if (stretch_.in_graph) return {.doubt = state(WorkFact::in_graph)};
+    if (stretch_.autotuned) return {.doubt = state(WorkFact::autotuned)};
     if (stretch_.length() > kLongestStretch)
       return {.doubt = state(WorkFact::too_long, model::kCount(stretch_.length()), model::kCount(kLongestStretch))};
     bool shown = false, made = false;
@@ -220,7 +221,7 @@ class StretchJudge {
 }  // namespace
 
 bool can_be_replayed(const FoundStretch& stretch) {
-  return !stretch.in_graph && stretch.length() <= kLongestStretch && !stretch.occurrences.empty();
+  return !stretch.in_graph && !stretch.autotuned && stretch.length() <= kLongestStretch && !stretch.occurrences.empty();
 }
 
 std::vector<StretchWork> check_stretches(const Comparison& comparison, const FoundStretches& found) {

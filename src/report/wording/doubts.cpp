@@ -22,6 +22,7 @@ std::string_view pattern_of(model::Doubt topic) {
     // One kernel's work
     case no_launches_correspond: return "no launch on one side corresponds to one on the other";
     case arguments_differ: return "its arguments do not correspond";
+    case wider_elements: return "its arrays now hold doubles, so it cannot run on the before side's input";
     case replay_output_differs: return "its replay does not give the output that it gave in the program";
     case poison_failed: return "with its output poisoned, {0=it was skipped after earlier failures}";
     case unsaved_variables: return "the variables that it may write were not captured";

@@ -26,6 +26,7 @@ std::string_view pattern_of(model::WorkFact topic) {
     case reordered_unchecked: return "the order of {0} changed, and the work of that stretch is unchecked: {1}";
     case not_replayed: return "it was not replayed";
     case too_long: return "{0#launch} in a row changed, and cuwhy replays at most {1}";
+    case autotuned: return "a library's autotuner tried these kernels on both sides, and picked differently";
     case in_graph: return "it runs in a CUDA graph";
     case nothing_to_compare: return "no output of the two sides could be paired";
     case uncompared_output: return "the {0?before|after} side writes an array that has no counterpart";
