@@ -184,6 +184,19 @@ TEST(Steps, AKernelThatSomeRequestsPickMakesNoLoop) {
   EXPECT_EQ(report.findings.at(0).cause, Cause::graph) << text_of(report);
 }
 
+TEST(Steps, OfVaryingSizesStillShowAWeightsNewShape) {
+  const model::Report report = report_on_steps([](Program& p, bool after) {
+    for (int64_t length = 100; length < 140; ++length) {
+      p.enter({"aten::linear", {{"bf16", {length, 768}}, {"bf16", {after ? 50257 : 50304, 768}}}});
+      p.launch({after ? "ampere_odd_gemm" : "nvjet_tst_64", (after ? 900 : 300) * kUs});
+      p.enter({"aten::argmax"});
+      p.launch({"at::native::reduce_kernel"});
+    }
+  });
+  expect_cause(report, "operator.shape");
+  EXPECT_TRUE(report.findings.at(0).advice.value().is(model::Advice::pad_dimension));
+}
+
 TEST(Steps, BeginWithTheirFirstOperation) {
   const model::Report report = report_on_steps([](Program& p, bool after) {
     p.copy(model::OpKind::to_device, 1000);

@@ -18,7 +18,9 @@ TEST(WholePrograms, TakeTheStepThatTheirOwnTimersGive) {
   const std::map<std::string, std::array<double, 2>> milliseconds{{"flow-itself", {0.6346, 0.6377}},
                                                                   {"flow-pageable-inflow", {0.6402, 0.7778}},
                                                                   {"flow-faster-but-more-sweeps", {2.482, 1.024}},
-                                                                  {"gpt-cast-in-mlp", {28.68, 31.58}}};
+                                                                  {"gpt-cast-in-mlp", {28.68, 31.58}},
+                                                                  {"resnet-layout", {34.96, 60.40}},
+                                                                  {"jax-highest-precision", {6.965, 32.12}}};
   for (const auto& [name, own] : milliseconds) {
     const model::Report report = checked_report(whole_program(name));
     EXPECT_TRUE(report.of_step) << name;
@@ -38,7 +40,10 @@ TEST(WholePrograms, HaveOneFindingAtTheLineThatWasEdited) {
                                             {"gpt-cast-in-mlp", {"Block.forward", 28}},
                                             {"gpt-odd-vocabulary", {"Gpt.forward", 43}},
                                             {"gpt-optimizer-unfused", {"main", 60}},
-                                            {"llama-eager-attention", {"main", 22}}};
+                                            {"llama-eager-attention", {"main", 22}},
+                                            {"resnet-layout", {"main", 37}},
+                                            {"jax-highest-precision", {"main", 31}},
+                                            {"prefill-fused-right", {"rms_norm", 39}}};
   for (const auto& [name, place] : places) {
     const model::Report report = checked_report(whole_program(name));
     ASSERT_EQ(report.findings.size(), 1) << text_of(report);
@@ -54,6 +59,46 @@ TEST(WholePrograms, NameTheLineInsideAnInstalledPackageToo) {
   EXPECT_EQ(inside.frame.function, "eager_attention_forward");
   EXPECT_EQ(inside.operation, "aten::softmax");
   EXPECT_EQ(inside.layers, 8);
+}
+
+TEST(WholePrograms, BeginTheirStepAtItsFirstLineDespiteAnAutotuner) {
+  const model::Report report = checked_report(whole_program("resnet-layout"));
+  for (const auto* step : {&report.before.step, &report.after.step}) {
+    EXPECT_EQ(step->value().count, 40);
+    EXPECT_EQ(step->value().location.value().frame.line, 37);
+  }
+}
+
+TEST(WholePrograms, BlameNoWaitForCompilingAtStartUp) {
+  const model::Report report = checked_report(whole_program("jax-highest-precision"));
+  for (const model::Finding& seen : report.observations) EXPECT_NE(seen.cause, Cause::sync);
+}
+
+TEST(WholePrograms, ClearAKernelThatFusesSevenOperators) {
+  const model::Report report = checked_report(whole_program("prefill-fused-right"));
+  EXPECT_EQ(report.verdict, model::Verdict::faster);
+  EXPECT_EQ(report.work, model::Work::same);
+}
+
+TEST(WholePrograms, TimeAServerByAKernelOfEveryRequest) {
+  const model::Recording recording = whole_program("serve-graph-lost");
+  const explain::FoundSteps found = explain::find_steps(recording);
+  for (const size_t side : explain::kSides) {
+    const explain::Steps& steps = found.sides.at(side).main();
+    const model::Run& trace = *recording.sides[side].detail();
+    const std::string marker = explain::choose_marker(trace, steps);
+    EXPECT_EQ(marker, "nvjet_sm90_tst_256x16_64x6_2x1_v_bz_TNT");  // the last product of a prompt
+    EXPECT_EQ(explain::rate_of(marker, trace, steps).per_step, 1);
+    EXPECT_EQ(steps.cycle, 1);
+  }
+}
+
+TEST(WholePrograms, LineUpTheSameRequestOfAServer) {
+  model::Recording recording = whole_program("serve-graph-lost");
+  recording.stretches.clear();
+  EXPECT_THAT(explain::wanted_stretches(explain::Analysis(recording)), testing::IsEmpty());
+  const model::Report report = checked_report(recording);
+  for (const model::Finding& seen : report.observations) EXPECT_NE(seen.cause, Cause::operator_shape);
 }
 
 size_t timed_replays_wanted(const model::Recording& recording) {

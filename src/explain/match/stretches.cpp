@@ -1,6 +1,7 @@
 #include "explain/match/stretches.h"
 
 #include <functional>
+#include <utility>
 
 #include "base/align.h"
 #include "explain/match/moves.h"
@@ -107,17 +108,43 @@ class StretchFinder {
     const size_t first = std::max(mains[0]->warm_up, mains[1]->warm_up);
     const size_t last = std::min({mains[0]->on_host.size(), mains[1]->on_host.size(),
                                   first + std::min(std::max(mains[0]->cycle, mains[1]->cycle), kMostAlignedSteps)});
-    for (size_t step = std::min(first, last - std::min<size_t>(last, 1)); step < last; ++step) {
-      std::array<LaunchRange, 2>& segment = found.emplace_back();
-      for (const size_t side : kSides) {
-        const auto index_at = [&](model::Ns time) {
-          return static_cast<size_t>(std::ranges::lower_bound(launches_[side], time, {}, &StreamedLaunch::issued) -
-                                     launches_[side].begin());
-        };
-        segment[side] = {index_at(mains[side]->on_host[step].start), index_at(mains[side]->on_host[step].end)};
-      }
-    }
+    const LaunchRange aligned{std::min(first, last - std::min<size_t>(last, 1)), last};
+    const ptrdiff_t shift = best_shift(aligned);
+    for (size_t step = aligned.begin; step < last; ++step)
+      found.push_back({launches_in(kBefore, step + shift), launches_in(kAfter, step)});
     return found;
+  }
+
+  LaunchRange launches_in(size_t side, size_t step) const {
+    const auto index_at = [&](model::Ns time) {
+      return static_cast<size_t>(std::ranges::lower_bound(launches_[side], time, {}, &StreamedLaunch::issued) -
+                                 launches_[side].begin());
+    };
+    const model::Window& window = steps_.sides[side].main().on_host[step];
+    return {index_at(window.start), index_at(window.end)};
+  }
+
+  // One side's warm-up may pass for a step. Where steps differ, as requests do, the before side's that corresponds is
+  // then a neighbour.
+  ptrdiff_t best_shift(LaunchRange steps) const {
+    const auto unlike = [&](ptrdiff_t shift) {
+      std::map<std::pair<size_t, uint32_t>, int64_t> balances;
+      for (size_t step = steps.begin; step < steps.end; ++step) {
+        for (const StreamedLaunch& launch : in(kBefore, launches_in(kBefore, step + shift)))
+          ++balances[{step, launch.token}];
+        for (const StreamedLaunch& launch : in(kAfter, launches_in(kAfter, step))) --balances[{step, launch.token}];
+      }
+      int64_t sum = 0;
+      for (const auto& [launch, balance] : balances) sum += std::abs(balance);
+      return sum;
+    };
+    std::vector<ptrdiff_t> shifts{0};
+    for (const ptrdiff_t shift : {1, -1, 2, -2}) {
+      if (shift > 0 ? steps.end + shift <= steps_.sides[kBefore].main().on_host.size()
+                    : std::cmp_greater(steps.begin, -shift))
+        shifts.push_back(shift);
+    }
+    return std::ranges::min(shifts, {}, unlike);
   }
 
   std::span<const StreamedLaunch> in(size_t side, LaunchRange range) const {
@@ -230,9 +257,14 @@ class StretchFinder {
                                  [&](size_t group) { return std::invoke(test, comparison_.groups[group]); });
     };
     if (!reordered && all_groups(&KernelGroup::unchanged)) return;
+    // A kernel that seldom runs may fall just outside the part of one trace that is compared.
+    const auto not_compared = [&](size_t side) {
+      return std::ranges::count(in(side, gap[side]), nullptr, &StreamedLaunch::kernel) > 0;
+    };
     const bool one_for_one =
-        std::ranges::equal(in(0, gap[0]), in(1, gap[1]), {}, &StreamedLaunch::group, &StreamedLaunch::group) &&
-        all_groups(has_like_launches);
+        (stretch.symbols[kBefore] == stretch.symbols[kAfter] && std::ranges::any_of(kSides, not_compared)) ||
+        (std::ranges::equal(in(0, gap[0]), in(1, gap[1]), {}, &StreamedLaunch::group, &StreamedLaunch::group) &&
+         all_groups(has_like_launches));
     if (!reordered && (all_simple_ || one_for_one))
       return found_.elsewhere.insert(stretch.groups.begin(), stretch.groups.end());
     if (std::ranges::count(found_.all, stretch.symbols, &FoundStretch::symbols) > 0) return;

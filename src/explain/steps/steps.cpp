@@ -62,10 +62,12 @@ std::optional<size_t> period_of(const std::vector<size_t>& holders) {
   return std::ranges::adjacent_find(holders, other_gap) == holders.end() ? std::optional(period) : std::nullopt;
 }
 
-// Launches that take turns on several streams end together, so only whole rounds have a time.
+// Launches that take turns on several streams end together, so only whole rounds have a time. Start-up may use a
+// stream of its own.
 size_t streams_taking_turns(const Sequence& sequence, const Loop& loop) {
   std::set<uint32_t> streams;
-  for (const uint32_t cut : loop.cuts) streams.insert(sequence.items[cut].stream);
+  for (const uint32_t cut : std::span(loop.cuts).subspan(loop.cuts.size() / 4))
+    streams.insert(sequence.items[cut].stream);
   return streams.size();
 }
 
@@ -91,7 +93,7 @@ Portion Steps::beginning(const model::Run& run, size_t last) const {
 }
 
 Steps steps_of_loop(const model::Run& run, const Sequence& sequence, const Loop& loop) {
-  const Sequence::Item& lead = sequence.items[loop.cuts[1]];
+  const Sequence::Item& lead = sequence.items[loop.cuts[loop.cuts.size() / 2]];
   Steps steps{.count = loop.count, .site = lead.site};
   if (sequence.tokens[lead.token].is_kernel) steps.kernel = model::demangle(run.op_types[lead.type].symbol);
   for (size_t i = 0; i + 1 < loop.cuts.size(); ++i) {

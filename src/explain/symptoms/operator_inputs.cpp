@@ -42,6 +42,22 @@ const model::Operator* with_same_sizes(const model::Operator& call, const TimeBy
   return found;
 }
 
+// Where each request brings other sizes, only an argument that keeps its own on each side, such as a weight, has
+// changed.
+std::optional<InputChange> change_of_fixed_sizes(const std::array<TimeByInputs, 2>& sides) {
+  const std::array calls{sides[kBefore].begin()->first, sides[kAfter].begin()->first};
+  for (size_t i = 0; i < std::min(calls[kBefore]->inputs.size(), calls[kAfter]->inputs.size()); ++i) {
+    const auto is_fixed = [&](size_t side) {
+      return std::ranges::all_of(sides[side], [&](const auto& call) {
+        return i < call.first->inputs.size() && call.first->inputs[i].sizes == calls[side]->inputs[i].sizes;
+      });
+    };
+    if (calls[kBefore]->inputs[i].sizes != calls[kAfter]->inputs[i].sizes && std::ranges::all_of(kSides, is_fixed))
+      return InputChange{model::Cause::operator_shape, calls, i};
+  }
+  return {};
+}
+
 // Compares the costliest inputs that only one side has; for a side with none of its own, its costliest of all.
 std::optional<InputChange> compare_inputs(const std::array<TimeByInputs, 2>& sides,
                                           const std::array<double, 2>& totals) {
@@ -68,13 +84,14 @@ std::optional<InputChange> compare_inputs(const std::array<TimeByInputs, 2>& sid
 std::optional<InputChange> input_change(const Comparison& comparison, const Slot& slot) {
   if (slot.operator_name.empty()) return {};
   std::map<std::pair<bool, std::string_view>, std::array<TimeByInputs, 2>> calls;
-  std::array<double, 2> totals{};
+  std::array<double, 2> totals{}, most_launches{};
   for (const size_t index : slot.entries) {
     for (const size_t side : kSides) {
       for (const Use* use : comparison.entries[index].uses[side]) {
         const CallPath& path = comparison.path_of(side, *use);
         totals[side] += use->cost.time;
         if (path.operator_name() != slot.operator_name) continue;  // its launches moved here
+        most_launches[side] = std::max(most_launches[side], use->cost.count);
         calls[{false, slot.operator_name}][side][path.operation] += use->cost.time;
         if (path.scope->operators.empty()) continue;
         const model::Operator& inner = comparison.side(side).detail->operators[path.scope->operators.back()];
@@ -83,7 +100,12 @@ std::optional<InputChange> input_change(const Comparison& comparison, const Slot
     }
   }
   for (const auto& [key, sides] : calls) {
-    if (const auto change = compare_inputs(sides, totals)) return change;
+    constexpr size_t kFewestVarying = 3;
+    const bool varying = std::min(sides[kBefore].size(), sides[kAfter].size()) >= kFewestVarying &&
+                         2 * std::ranges::max(most_launches) <= comparison.steps;
+    std::optional<InputChange> change = compare_inputs(sides, totals);
+    if (varying && (!change || change->cause == model::Cause::operator_shape)) change = change_of_fixed_sizes(sides);
+    if (change) return change;
   }
   return {};
 }
