@@ -95,10 +95,10 @@ enum class Doubt : uint8_t {
   refused, not_timed, replay_failed, unfaithful_replay, noisy_replays, all_changed_together, no_carrier,
   arguments_came_along, only_together,
   // One kernel's work
-  no_launches_correspond, arguments_differ, wider_elements, replay_output_differs, poison_failed, unsaved_variables, writes_too_little,
-  unwritten_zeros, unwritten_scratch, other_order, output_differs_but, fewer_threads_but, other_arguments,
-  others_may_take_over, inputs_not_compared, other_buffer_sizes, other_input, new_reader, narrower_type,
-  depends_on_shape, within_rounding,
+  no_launches_correspond, arguments_differ, wider_elements, replay_output_differs, poison_failed, unsaved_variables,
+  writes_too_little, unwritten_zeros, unwritten_scratch, other_order, output_differs_but, fewer_threads_but,
+  other_arguments, others_may_take_over, inputs_not_compared, other_buffer_sizes, other_input, new_reader,
+  narrower_type, depends_on_shape, within_rounding,
   // The program's work
   not_seen_in_full, kernels_after_trace, no_gpu_work, printed_results_differ, kernels_may_differ, profile_has_no_outputs,
   // The static gate

@@ -184,6 +184,21 @@ TEST(Steps, AKernelThatSomeRequestsPickMakesNoLoop) {
   EXPECT_EQ(report.findings.at(0).cause, Cause::graph) << text_of(report);
 }
 
+TEST(Steps, ASolverThatConvergesAtRandomIsStillOneStep) {
+  Program p;
+  std::minstd_rand random(1);
+  for (int step = 0; step < 60; ++step) {
+    for (const char* name : {"advect", "divergence"}) p.launch({name});
+    for (auto checks = 2 + random() % 6; checks > 0; --checks) {
+      for (int sweep = 0; sweep < 4; ++sweep) {
+        for (const char* name : {"red", "black"}) p.launch({name});
+      }
+      for (const char* name : {"residual", "square", "sum"}) p.launch({name, 5 * kUs});
+    }
+  }
+  EXPECT_NEAR(explain::steps_so_far(p.run, false).value().count, 60, 1);
+}
+
 TEST(Steps, OfVaryingSizesStillShowAWeightsNewShape) {
   const model::Report report = report_on_steps([](Program& p, bool after) {
     for (int64_t length = 100; length < 140; ++length) {

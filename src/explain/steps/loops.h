@@ -1,7 +1,7 @@
 // Finds a program's loops in its sequence of launches.
 //
 // The sequence is cut at a recurring token. That is a loop if the pieces hold nearly the same kernels, and those are
-// most of what runs meanwhile. Loops nest: a sweep, a step, the 50 steps from one snapshot to the next.
+// most of what runs meanwhile.
 #pragma once
 
 #include <set>
@@ -9,18 +9,19 @@
 #include <vector>
 
 #include "explain/steps/sequence.h"
-#include "model/topics.h"
 
 namespace cuwhy::explain {
 
 constexpr size_t kFewestSteps = 5;
 
+using Cuts = std::vector<uint32_t>;
+
 struct Loop {
-  std::vector<uint32_t> cuts;  // the items between which its whole iterations lie
-  size_t count = 0;            // its iterations, with a last one whose end is not known
-  std::vector<bool> core;      // like Sequence::tokens: those that nearly every iteration holds
-  size_t kernels = 0;          // among them
-  double time = 0;             // of those, on the GPU
+  Cuts cuts;               // the items between which its whole iterations lie
+  size_t count = 0;        // its iterations, with a last one whose end is not known
+  std::vector<bool> core;  // like Sequence::tokens: those that nearly every iteration holds
+  size_t kernels = 0;      // among them
+  double time = 0;         // of those, on the GPU
 
   // The names of the tokens that an iteration holds once, by which the other side's loop is known.
   std::set<std::string> single_kernels, single_others;
@@ -32,13 +33,11 @@ struct Loop {
   size_t length() const { return cuts.back() - cuts.front(); }
 };
 
-struct Nest {
-  std::vector<Loop> loops;  // outermost first
-  model::NoStep why_none = model::NoStep::no_loop;
-};
+// `unfinished`: the program went on after the sequence, so only a loop that is still going counts.
+std::vector<Loop> find_loops(const Sequence& sequence, bool unfinished);
 
-// The loops around the program's main work. `unfinished`: the program went on after the sequence, so only a loop that
-// is still going counts.
-Nest find_nest(const Sequence& sequence, bool unfinished);
+// The part of `of`'s range that the other shares.
+double shared_part(const Loop& of, const Loop& other);
+constexpr double kMostOfALoop = 0.5;
 
 }  // namespace cuwhy::explain

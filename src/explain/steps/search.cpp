@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "explain/amounts.h"
+#include "explain/steps/nest.h"
 
 namespace cuwhy::explain {
 namespace {

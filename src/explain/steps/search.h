@@ -6,6 +6,7 @@
 
 #include "explain/steps/marker.h"
 #include "model/recording.h"
+#include "model/topics.h"
 
 namespace cuwhy::explain {
 
