@@ -5,6 +5,7 @@
 
 #include "base/align.h"
 #include "explain/match/moves.h"
+#include "explain/match/stretch_patterns.h"
 #include "explain/steps/sequence.h"
 
 namespace cuwhy::explain {
@@ -12,42 +13,16 @@ namespace {
 
 // A program without steps is lined up whole, and one with steps through one cycle of its rare work.
 constexpr size_t kMostAlignedLaunches = 50'000, kMostAlignedSteps = 200;
-constexpr size_t kMostFollowers = 48, kMostContext = 6, kMostFalseStarts = 2;
-
-struct StreamedLaunch {
-  uint32_t token = 0;    // equal for launches that are alike, on either side
-  uint32_t outline = 0;  // what the probe can tell of it
-  const model::OpType* type = nullptr;
-  const KernelView* kernel = nullptr;
-  size_t group = kNoGroup;
-  uint32_t site = model::kNone;
-  model::Ns issued = 0;
-  std::pair<uint32_t, uint32_t> queue;  // its thread and stream
-};
-using LaunchStream = std::vector<StreamedLaunch>;
-
-struct LaunchRange {
-  size_t begin = 0, end = 0;
-  size_t size() const { return end - begin; }
-};
-
-using GapRanges = std::array<LaunchRange, 2>;
 
 bool is_simple(const KernelGroup& group) { return has_like_launches(group) && group.same_count(); }
 
-uint64_t blocks_of(const model::OpType& type) { return static_cast<uint64_t>(model::volume(type.shape.grid)); }
-
-// The innermost operator says best what a kernel is given.
-std::span<const model::Tensor> tensors_at(const model::Run& run, uint32_t site) {
-  if (site == model::kNone || run.sites[site].scope == model::kNone) return {};
-  const std::vector<uint32_t>& operators = run.scopes[run.sites[site].scope].operators;
-  return operators.empty() ? std::span<const model::Tensor>() : run.operators[operators.back()].inputs;
-}
-
 class StretchFinder {
  public:
-  StretchFinder(const Comparison& comparison, const FoundSteps& steps) : comparison_(comparison), steps_(steps) {
-    for (const size_t side : kSides) read_launches(side);
+  StretchFinder(const Comparison& comparison, const FoundSteps& steps)
+      : comparison_(comparison), steps_(steps), launches_(launch_streams(comparison)) {
+    for (const size_t side : kSides) {
+      for (const StreamedLaunch& launch : launches_[side]) launched_[side].insert(launch.token);
+    }
   }
 
   FoundStretches find() {
@@ -61,42 +36,6 @@ class StretchFinder {
   }
 
  private:
-  void read_launches(size_t side) {
-    std::map<std::string_view, std::pair<const KernelView*, size_t>> by_symbol;
-    for (size_t group = 0; group < comparison_.groups.size(); ++group) {
-      for (const KernelView* kernel : comparison_.groups[group].kernels[side])
-        by_symbol[kernel->symbol] = {kernel, group};
-    }
-    const model::Run& run = *comparison_.side(side).detail;
-    std::map<std::pair<uint32_t, uint32_t>, StreamedLaunch> known;
-    for (const Sequence::Item& item : sequence_of(run, {busiest_issuer(run).rank}).items) {
-      if (item.type == model::kNone || run.op_types[item.type].kind != model::OpKind::kernel) continue;
-      const auto [entry, fresh] = known.try_emplace({item.type, item.site});
-      StreamedLaunch& launch = entry->second;
-      if (fresh) {
-        const model::OpType& type = run.op_types[item.type];
-        launch = {.type = &type, .site = type.in_graph ? type.captured_at : item.site};
-        if (by_symbol.contains(type.symbol)) std::tie(launch.kernel, launch.group) = by_symbol.at(type.symbol);
-        const std::set<uint64_t> code = launch.kernel != nullptr ? launch.kernel->identities() : std::set<uint64_t>();
-        const std::span<const model::Tensor> tensors = tensors_at(run, launch.site);
-        launch.token = tokens_
-                           .try_emplace({code,
-                                         code.empty() ? type.symbol : "",
-                                         type.shape.grid,
-                                         type.shape.block,
-                                         comparison_.places.of(side, launch.site),
-                                         {tensors.begin(), tensors.end()}},
-                                        tokens_.size())
-                           .first->second;
-        launch.outline = outlines_.try_emplace({type.symbol, blocks_of(type)}, outlines_.size()).first->second;
-      }
-      if (fresh) launched_[side].insert(launch.token);
-      launches_[side].push_back(launch);
-      launches_[side].back().issued = item.issued;
-      launches_[side].back().queue = {item.thread, item.stream};
-    }
-  }
-
   std::vector<std::array<LaunchRange, 2>> segments() const {
     std::vector<std::array<LaunchRange, 2>> found;
     if (!steps_) {
@@ -147,9 +86,7 @@ class StretchFinder {
     return std::ranges::min(shifts, {}, unlike);
   }
 
-  std::span<const StreamedLaunch> in(size_t side, LaunchRange range) const {
-    return std::span(launches_[side]).subspan(range.begin, range.size());
-  }
+  std::span<const StreamedLaunch> in(size_t side, LaunchRange range) const { return range.of(launches_[side]); }
 
   void line_up(const std::array<LaunchRange, 2>& segment) {
     std::array<std::vector<uint32_t>, 2> tokens;
@@ -272,8 +209,6 @@ class StretchFinder {
       return has_like_launches(group) && group.same_shapes() && group.library().empty();
     });
     stretch.autotuned = is_autotuned(gap);
-    std::array<std::vector<model::StretchPattern>, 2> patterns;
-    const size_t margin = margin_for(gap);
     for (const size_t side : kSides) {
       for (const StreamedLaunch& launch :
            in(side, {gap[side].begin, std::min(gap[side].end + 1, launches_[side].size())})) {
@@ -281,99 +216,14 @@ class StretchFinder {
           stretch.declared_types.insert(tensor.type);
         stretch.in_graph |= launch.type->in_graph;
       }
-      patterns[side] = patterns_of(side, gap[side], margin);
     }
-    for (size_t i = 0; i < std::min(patterns[0].size(), patterns[1].size()); ++i)
-      stretch.occurrences.push_back({patterns[0][i], patterns[1][i]});
+    stretch.occurrences = occurrences_of(gap, launches_, segment_, anchored_);
     found_.all.push_back(std::move(stretch));
-  }
-
-  template <class Field>
-  bool repeats_at(size_t side, size_t at, LaunchRange range, Field field) const {
-    return at + range.size() <= launches_[side].size() &&
-           std::ranges::equal(in(side, {at, at + range.size()}), in(side, range), {}, field, field);
-  }
-
-  // Nothing is told by what stands on both sides of it.
-  static size_t lead_of(LaunchRange gap) { return gap.size() == 0 && gap.begin > 0 ? 1 : 0; }
-
-  // Where in `within` the gap's launches come again, with the next one and `margin` more at each end.
-  std::vector<size_t> places_of(size_t side, LaunchRange gap, size_t margin, LaunchRange within, size_t most) const {
-    const size_t lead = std::min(std::max(lead_of(gap), margin), gap.begin);
-    const LaunchRange wanted{gap.begin - lead, std::min(gap.end + 1 + margin, launches_[side].size())};
-    std::vector<size_t> places;
-    for (size_t at = std::max(within.begin, lead); wanted.size() > 0 && at < within.end && places.size() < most; ++at) {
-      if (!repeats_at(side, at - lead, wanted, &StreamedLaunch::token)) continue;
-      places.push_back(at);
-      at += std::max<size_t>(gap.size(), 1) - 1;
-    }
-    return places;
-  }
-
-  // One side's launches may also come at another point of the step. Then those around them must tell the points apart.
-  size_t margin_for(const GapRanges& gap) const {
-    for (size_t margin = 0; margin <= kMostContext; ++margin) {
-      const auto count = [&](size_t side) {
-        return places_of(side, gap[side], margin, segment_[side], SIZE_MAX).size();
-      };
-      if (count(0) == count(1)) return margin;
-    }
-    return 0;
-  }
-
-  // The first two places in the whole trace. There the sides' inputs have not yet drifted apart.
-  std::vector<model::StretchPattern> patterns_of(size_t side, LaunchRange gap, size_t margin) const {
-    std::vector<model::StretchPattern> patterns;
-    for (const size_t start : places_of(side, gap, margin, {0, launches_[side].size() + 1}, 2))
-      patterns.push_back(pattern_at(side, start, gap, lead_of(gap)));
-    return patterns;
-  }
-
-  // With the least context in which the probe does not start too often, or just before the true start. Less is better,
-  // since an autotuner's launches before it may not come again.
-  model::StretchPattern pattern_at(size_t side, size_t start, LaunchRange gap, size_t context) const {
-    const LaunchStream& launches = launches_[side];
-    model::StretchPattern pattern{.length = gap.size()};
-    for (;; ++context) {
-      const LaunchRange opening{start - context, start + 1},
-          all{start - context, std::min(start + gap.size() + 1, launches.size())};
-      size_t false_starts = 0, resumed = 0;
-      pattern.skip = 0;
-      for (size_t at = 0; at < opening.begin; ++at) {
-        const bool awake = at + context + 1 >= resumed;
-        if (at + all.size() <= start + 1 && repeats_at(side, at, all, &StreamedLaunch::outline)) {
-          ++pattern.skip;
-          false_starts = 0;
-          resumed = at + all.size();
-        } else if (awake && repeats_at(side, at, opening, &StreamedLaunch::outline)) {
-          false_starts += at + context + gap.size() > start ? kMostFalseStarts + 1 : 1;
-        }
-      }
-      if (false_starts <= kMostFalseStarts || context == std::min(start, kMostContext)) break;
-    }
-    pattern.context = context;
-    for (const StreamedLaunch& launch : in(side, {start - context, start + gap.size()}))
-      pattern.launches.push_back({launch.type->symbol, blocks_of(*launch.type)});
-    // The steps that follow are taken to be like the one that was lined up.
-    const std::vector<bool>& anchored = anchored_[side];
-    for (size_t at = gap.end; at < std::min(gap.end + kMostFollowers, launches.size()) && !launches[at].type->in_graph;
-         ++at) {
-      const size_t twin = (at - segment_[side].begin) % std::max<size_t>(anchored.size(), 1);
-      const bool anchor =
-          twin < anchored.size() && anchored[twin] && launches[segment_[side].begin + twin].token == launches[at].token;
-      if (!anchor && twin < anchored.size() && anchored[twin]) break;
-      pattern.launches.push_back({launches[at].type->symbol, blocks_of(*launches[at].type), anchor});
-    }
-    return pattern;
   }
 
   const Comparison& comparison_;
   const FoundSteps& steps_;
   bool all_simple_ = std::ranges::all_of(comparison_.groups, is_simple);  // so only their order can differ
-  std::map<std::tuple<std::set<uint64_t>, std::string, model::Dim3, model::Dim3, uint32_t, std::vector<model::Tensor>>,
-           uint32_t>
-      tokens_;
-  std::map<std::pair<std::string, uint64_t>, uint32_t> outlines_;
   std::array<LaunchStream, 2> launches_;
   std::array<std::set<uint32_t>, 2> launched_;  // tokens
   std::set<std::array<std::vector<uint32_t>, 2>> lined_up_;
