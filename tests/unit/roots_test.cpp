@@ -93,6 +93,7 @@ TEST(Roots, SlowerCodeAfterAWaitIsNotTheWaitsFault) {
     p.compute("tune", (after ? 9000 : 1000) * kUs);
     p.run.samples.clear();  // as when another thread does the work
   }));
+  EXPECT_EQ(report.verdict, model::Verdict::slower);
   for (const model::Finding& finding : report.findings) EXPECT_NE(finding.cause, Cause::sync) << text_of(report);
 }
 

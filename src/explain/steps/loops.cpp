@@ -83,8 +83,9 @@ class LoopTest {
 
   std::optional<Loop> run() {
     find_core();
-    return loop_.kernels > 0 && keep_typical_pieces() && covers_its_range() ? std::optional(std::move(loop_))
-                                                                            : std::nullopt;
+    if (loop_.kernels == 0 || !keep_typical_pieces() || !covers_its_range()) return std::nullopt;
+    find_singles();
+    return std::move(loop_);
   }
 
   // After run(): of the kernels that an iteration holds about once, one with the median count, if that is not its own.
@@ -132,7 +133,6 @@ class LoopTest {
   }
 
   bool covers_its_range() {
-    std::vector<size_t> uses(sequence_.tokens.size());
     double time = 0, launches = 0, core_launches = 0;
     for (const Sequence::Item& item : std::span(sequence_.items).subspan(loop_.cuts.front(), loop_.length())) {
       const bool core = loop_.core[item.token];
@@ -141,6 +141,11 @@ class LoopTest {
       launches += sequence_.tokens[item.token].is_kernel ? 1 : 0;
       core_launches += sequence_.tokens[item.token].is_kernel && core ? 1 : 0;
     }
+    return loop_.time >= kLeastCoverage * time && core_launches >= kLeastCoverage * launches;
+  }
+
+  void find_singles() {
+    std::vector<size_t> uses(sequence_.tokens.size());
     // The first iteration may hold an autotuner's launches.
     const size_t later = loop_.cuts.size() - 2;
     for (uint32_t index = loop_.cuts[1]; index < loop_.cuts.back(); ++index) ++uses[sequence_.items[index].token];
@@ -155,7 +160,6 @@ class LoopTest {
     std::ranges::stable_sort(singles, {}, [&](uint32_t token) { return uses[token]; });
     if (!singles.empty() && !within_one(uses[singles[singles.size() / 2]], later))
       truer_cut_ = singles[singles.size() / 2];
-    return loop_.time >= kLeastCoverage * time && core_launches >= kLeastCoverage * launches;
   }
 
   const Sequence& sequence_;
@@ -181,6 +185,20 @@ std::optional<Loop> loop_at(const Sequence& sequence, Cuts cuts) {
   return better ? truer : loop;
 }
 
+// Of two ways to cut one loop.
+bool is_cut_better(const Sequence& sequence, const Loop& loop, const Loop& known) {
+  if (!within_one(loop.count, known.count) && loop.single_kernels.size() != known.single_kernels.size())
+    return loop.single_kernels.size() > known.single_kernels.size();
+  if (loop.kernels != known.kernels) return loop.kernels > known.kernels;
+  // A wait ends an iteration rather than begins it, so it ranks just behind the item that follows it.
+  const auto beginning = [&](const Loop& each) {
+    const uint32_t first = each.cuts.front();
+    const bool waits = sequence.tokens[sequence.items[first].token].name == kHostWait;
+    return std::pair(waits ? first + 1 : first, waits);
+  };
+  return beginning(loop) < beginning(known);
+}
+
 }  // namespace
 
 double shared_part(const Loop& of, const Loop& other) {
@@ -200,17 +218,9 @@ std::vector<Loop> find_loops(const Sequence& sequence, bool unfinished) {
       return spread(known.count, loop->count) < kOneLevel * kOneLevel && shared_part(*loop, known) > kMostOfALoop &&
              shared_part(known, *loop) > kMostOfALoop;
     });
-    // A wait ends an iteration rather than begins it.
-    const auto fit = [&](const Loop& each) {
-      const uint32_t first = each.cuts.front();
-      const bool waits = sequence.tokens[sequence.items[first].token].name == kHostWait;
-      return std::pair(each.kernels, -(first + (waits ? 1.5 : 0)));
-    };
     if (same == all.end()) {
       all.push_back(std::move(*loop));
-    } else if (within_one(same->count, loop->count) ? fit(*loop) > fit(*same)
-                                                    : std::pair(loop->single_kernels.size(), fit(*loop)) >
-                                                          std::pair(same->single_kernels.size(), fit(*same))) {
+    } else if (is_cut_better(sequence, *loop, *same)) {
       *same = std::move(*loop);
     }
   }
