@@ -41,6 +41,16 @@ TEST(Render, AHostileNameStaysText) {
   EXPECT_TRUE(nlohmann::json::accept(report::to_json(report)));
 }
 
+TEST(Terminal, ANumberStaysWithItsUnit) {
+  const model::Report report = report_on("k");
+  for (size_t columns = 40; columns < 100; ++columns) {
+    const std::string text = report::to_terminal(report, {.columns = columns});
+    for (const std::string_view line : split(text, '\n'))
+      EXPECT_FALSE(starts_with_any(trim(line), {"us ", "ms ", "us.", "ms."}) || is_one_of(trim(line), {"us", "ms"}))
+          << text;
+  }
+}
+
 TEST(Terminal, ManyFindingsStillFitOneScreen) {
   model::Report report = report_on(std::string(300, 'k'));
   report.findings.resize(20, report.findings.at(0));

@@ -23,6 +23,18 @@ size_t bytes_of(std::string_view text, size_t width) {
   return text.size();
 }
 
+// The last space up to `end` that does not part a number from its unit, or else `end`.
+size_t last_break(std::string_view text, size_t end) {
+  for (size_t space = text.rfind(' ', end); space != std::string_view::npos && space > 0;
+       space = text.rfind(' ', space - 1)) {
+    const std::string_view rest = text.substr(space + 1), word = rest.substr(0, rest.find_first_of(" .,;:)/"));
+    if (std::isdigit(text[space - 1] & 0xff) == 0 ||
+        !is_one_of(word, {"ns", "us", "ms", "s", "B", "KiB", "MiB", "GiB", "GB", "TB"}))
+      return space;
+  }
+  return end;
+}
+
 std::string padding(size_t used, size_t width) { return fmt::format("{:{}}", "", width - std::min(used, width)); }
 
 std::string cut_at(const std::string& text, size_t width) { return text.substr(0, bytes_of(text, width - 3)) + "..."; }
@@ -56,8 +68,7 @@ void Screen::paragraph(std::string_view lead, std::string_view text, Ink ink, st
   const size_t width = std::max<size_t>(terminal_.columns - std::min(reserved, terminal_.columns), 20);
   for (bool first = true; first || !rest.empty(); first = false) {
     size_t end = bytes_of(rest, width);
-    if (const size_t space = rest.rfind(' ', end); end < rest.size() && space != std::string_view::npos && space > 0)
-      end = space;
+    if (end < rest.size()) end = last_break(rest, end);
     const std::string part(trim(rest.substr(0, end)));
     std::string line = (first ? std::string(lead) : padding(0, lead.size())) + painted(part, ink);
     if (first && !right.empty()) line += padding(width_of(part), width + 2) + std::string(right);
