@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "explain/steps/phases.h"
 #include "explain/steps/timing.h"
 
 namespace cuwhy::investigate {
@@ -20,6 +21,11 @@ constexpr double kFewestCycles = 2;
 
 // An event costs the host and the GPU a few microseconds each.
 constexpr double kTimeBetweenMarks = 1e6, kFewestMarks = 20;
+
+// Of the budget: the time that a loop may take before the training begins. Each later start takes it again.
+constexpr double kPatienceForTraining = 0.2;
+
+bool has_yet_to_train(const model::Run& trace) { return trace.has_optimizer && !explain::has_backward_pass(trace); }
 
 double traced_step(const explain::Steps& steps) {
   const explain::StepRange steady = steps.steady();
@@ -59,12 +65,14 @@ uint64_t stride_of(const explain::SideSteps& steps) {
 }  // namespace
 
 run::Enough enough_to_trace(const run::RunOptions& options) {
-  return [has_range = !options.range.empty(), stops = options.stop_early](const model::Run& so_far) {
+  return [has_range = !options.range.empty(), stops = options.stop_early,
+          patience = kPatienceForTraining * options.budget_seconds * 1e9](const model::Run& so_far) {
     const std::optional<explain::Steps> steps = explain::steps_so_far(so_far, has_range);
     // A trace that grows much longer is no longer searched.
     if (steps && so_far.ops.size() > explain::kMostSequenceOps / 2) return true;
     if (!steps || steps->count < kFewestTracedSteps) return false;
     const double time = steps->on_gpu.back().end - steps->on_gpu[0].start;
+    if (!has_range && has_yet_to_train(so_far) && time < patience) return false;
     const bool long_enough = time >= std::max(kLeastTracedTime, kLeastTracedPart * so_far.process_time);
     constexpr size_t kManyLaunches = 200'000;
     return (!stops || long_enough || so_far.ops.size() > kManyLaunches) &&
@@ -72,11 +80,16 @@ run::Enough enough_to_trace(const run::RunOptions& options) {
   };
 }
 
-explain::FoundSteps plan_steps(const model::Recording& recording, std::span<run::Subject* const> subjects) {
+explain::FoundSteps plan_steps(model::Recording& recording, std::span<run::Subject* const> subjects) {
   explain::FoundSteps found = explain::find_steps(recording);
   const double wanted = found ? steps_to_time(recording, found) : 0;
   for (size_t side = 0; side < subjects.size(); ++side) {
     const model::Run& trace = *recording.sides[side].detail();
+    if (trace.stopped && recording.range.empty() && has_yet_to_train(trace)) {
+      recording.sides[side].runs[0].problems.emplace_back(
+          "The program made an optimizer, but was stopped before any backward pass, so these steps may be an "
+          "evaluation's. Raise --budget to wait longer for the training.");
+    }
     run::Marking marking;
     if (found && recording.range.empty()) marking.marker = explain::choose_marker(trace, found.sides[side].main());
     if (!marking.marker.empty()) {

@@ -13,6 +13,6 @@ run::Enough enough_to_trace(const run::RunOptions& options);
 
 // Finds the step in the sides' first runs, and has their subjects time it. Throws Error if a program was stopped early
 // and has none.
-explain::FoundSteps plan_steps(const model::Recording& recording, std::span<run::Subject* const> subjects);
+explain::FoundSteps plan_steps(model::Recording& recording, std::span<run::Subject* const> subjects);
 
 }  // namespace cuwhy::investigate

@@ -203,6 +203,7 @@ struct Run {
   bool stopped = false;         // cuwhy ended it, once it had seen enough steps
   bool trace_closed = false;    // the trace holds only its beginning
   bool captured = false;        // launches were captured before its steps were timed, so its span says nothing
+  bool has_optimizer = false;   // one of PyTorch's; not saved
   uint64_t lost_records = 0;
   std::vector<std::string> problems;  // what the probe could not see
   Printed printed;

@@ -26,7 +26,7 @@ enum class Headline : uint8_t {
   other_type, other_layout, other_sizes, operator_runs_others, library_picks_others, tf32_off,
   // Launches
   replaced, one_side_only, launched_more, more_launches, more_steps, larger_problem, larger_program, more_threads,
-  other_shape, uneven_waves, resident_warps, lower_occupancy,
+  other_shape, few_threads, uneven_waves, resident_warps, lower_occupancy,
   // Memory and copies
   buffer_moved, buffer_elsewhere, remote_memory, mapped_remotely, more_page_faults, waits_for_migration, pageable,
   more_bytes, more_copies, slower_copies,
@@ -57,7 +57,7 @@ enum class Detail : uint8_t {
   // Launches
   launch_shape, launch_changed_too, code_changed_too, resident_warps, small_grid, limited_by_registers,
   limited_by_shared, limited_by_block, waves, problem_size, threads_and_bytes, host_follows_size, same_threads,
-  came_or_went, side_kernels, other_library, paired_by_guess,
+  came_or_went, side_kernels, other_tensors, warps_launched, other_library, paired_by_guess,
   // Counters
   instructions, global_accesses, local_accesses, global_atomics, sectors_per_request, fewer_sectors, pointer_alignment,
   wavefronts, conflicts, active_threads, atomic_skew, dram_traffic, remote_traffic, double_use, tensor_use, occupancy,
@@ -86,7 +86,7 @@ enum class Advice : uint8_t {
   algorithm_arguments, fit_the_cache, find_remote_buffer, preferred_location, run_shows_copies, instantiate_once,
   what_holds_the_driver, after_that_call, more_workers, profile_with_stack, cpu_profiler, overlap_host_code,
   build_for_this_gpu, same_setting, check_the_link, one_driver, keep_the_gpu_busy, send_less, test_the_links,
-  give_all_ranks, avoid_division,
+  give_all_ranks, avoid_division, spread_the_work,
 };
 
 // Why something is not proven, or not checked.
@@ -148,6 +148,6 @@ enum class CallFact : uint8_t;
 enum class SavingFact : uint8_t;
 
 // Why a side has no steady step.
-enum class NoStep : uint8_t { no_loop, too_short, several_loops, few_ranges, too_long, untimed };
+enum class NoStep : uint8_t { no_loop, too_short, several_loops, few_ranges, too_long, untimed, sweep };
 
 }  // namespace cuwhy::model

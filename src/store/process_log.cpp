@@ -131,6 +131,7 @@ class ProcessFolder {
     if (mark.kind == wire::Mark::stopped) exit_ = time(mark.time);
     if (mark.kind == wire::Mark::log_complete || mark.kind == wire::Mark::stopped) complete_ = true;
     if (mark.kind == wire::Mark::paging_watched) run_.paging.watched = true;
+    if (mark.kind == wire::Mark::optimizer_made) run_.has_optimizer = true;
   }
 
   void add(const wire::Problem& problem, std::string_view sentence) {

@@ -71,7 +71,8 @@ struct Mark {
     log_complete,
     paging_watched,
     trace_closed,
-    stopped
+    stopped,
+    optimizer_made
   };
   Kind kind;
   int64_t time;

@@ -214,6 +214,27 @@ torch.empty(2, device="meta").abs()
   EXPECT_THAT(paths_of("neg"), ElementsAre("unknown: aten::neg @ 10", "unknown: aten::neg @ 8"));
 }
 
+TEST_F(PyTorch, StopEarlyWaitsForTheTrainingOfAJobThatHasAnOptimizer) {
+  write_file(path("train.py"), R"(import sys, torch, standin
+standin.run("context sync launch_in=addmm launch_in=gelu launch_in=gelu_backward")
+net = torch.nn.Sequential(torch.nn.Linear(4, 4), torch.nn.GELU())
+optimizer = torch.optim.AdamW(net.parameters()) if sys.argv[1] == "train" else None
+for step in range(10**9):
+    loss = net(torch.ones(2, 4)).sum()
+    standin.run("launch=scale,us=10000 sync")
+    if step >= 400:
+        loss.backward()
+)");
+  for (const char* job : {"train", "serve"}) {
+    const Outcome outcome =
+        cuwhy({"record", "--stop-early", "--runs", "1", "-o", "job.cuwhy", "--", interpreter_, "-B", "train.py", job});
+    ASSERT_EQ(outcome.status, 0) << outcome.err;
+    const model::Recording recording = load("job.cuwhy");
+    EXPECT_EQ(kernel_counts(*recording.sides.at(0).detail()).contains("gelu_backward"),
+              job == std::string_view("train"));
+  }
+}
+
 using UnknownPyTorch = OnStandIn;
 
 TEST_F(UnknownPyTorch, CallsKeepTheirStacks) {

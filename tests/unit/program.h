@@ -54,8 +54,9 @@ class Program {
     now_ += time;
   }
 
-  void enter(const model::Operator& operation, const std::string& layer = "") {
-    scope = scope_({.operators = {operator_(operation)}, .layer = layer, .direction = model::Direction::forward});
+  void enter(const model::Operator& operation, const std::string& layer = "",
+             model::Direction direction = model::Direction::forward) {
+    scope = scope_({.operators = {operator_(operation)}, .layer = layer, .direction = direction});
   }
 
   void launch(const Launch& launch) {
@@ -75,6 +76,12 @@ class Program {
     enqueue({.kind = kind, .source = up ? host : model::Memory::device, .target = up ? model::Memory::device : host},
             time, 0, bytes);
     run.calls.edit().back().end = now_ = drained() + 2 * kUs;
+  }
+
+  void copy_within_device(uint64_t bytes) {
+    call("cudaMemcpyAsync", 3 * kUs);
+    enqueue({.kind = model::OpKind::on_device, .source = model::Memory::device, .target = model::Memory::device}, kUs,
+            0, bytes);
   }
 
   void wait(const std::string& api = "cudaDeviceSynchronize", model::Ns extra = 2 * kUs) {

@@ -281,6 +281,60 @@ TEST(Steps, ASingleSlowOneIsNamed) {
   EXPECT_TRUE(states(report, {Note::slow_step, {30}, "save"}));
 }
 
+// The after side is faster with large blocks, and much slower over all.
+TEST(Steps, ASweepOverBlockSizesHasNone) {
+  for (const bool waits : {true, false}) {
+    const model::Report report = report_on_steps([&](Program& p, bool after) {
+      for (uint32_t threads = 32; threads <= 1024; threads *= 2) {
+        const model::Ns time = (after ? 30'000 / threads : 150) * kUs;
+        for (int repeat = 0; repeat < 50; ++repeat) p.launch({.name = "sum", .time = time, .threads = threads});
+        if (waits) p.wait();
+      }
+    });
+    EXPECT_EQ(report.verdict, Verdict::slower);
+    EXPECT_FALSE(report.of_step || report.step_ratio) << text_of(report);
+    EXPECT_NEAR(report.ratio.estimate, 2.05, 0.02);
+  }
+}
+
+TEST(Steps, ALoopWhoseWorkDwindlesHasNone) {
+  const model::Report report = report_on_steps([](Program& p, bool after) {
+    for (int round = 0; round < 30; ++round)
+      p.launch({"expand", (after ? 100 : 200) * kUs + (after ? 60'000 * kUs : 20'000 * kUs) / (1 << round / 3)});
+  });
+  EXPECT_EQ(report.verdict, Verdict::slower);
+  EXPECT_FALSE(report.step_ratio) << text_of(report);
+}
+
+TEST(Steps, RequestsThatEachHaveAShapeOfTheirOwnAreNoSweep) {
+  const model::Report report = report_on_steps([](Program& p, bool after) {
+    for (uint32_t request = 0; request < 20; ++request) {
+      const uint32_t length = 100 + request * 37 % 101;
+      for (const char* name : {"embed", "prefill"}) p.launch({name, length * (after ? 4 : 2) * kUs, 0, length});
+    }
+  });
+  EXPECT_TRUE(report.of_step);
+  EXPECT_NEAR(report.ratio.estimate, 2, 0.02);
+}
+
+TEST(Steps, OfAJobThatEvaluatesFirstAreThoseOfItsTraining) {
+  Program p;
+  const auto pass = [&](std::initializer_list<const char*> kernels, model::Direction direction) {
+    for (const char* name : kernels) {
+      p.enter({name}, "", direction);
+      p.launch({name});
+    }
+  };
+  for (int step = 0; step < 420; ++step) {
+    pass({"embed", "attend", "project", "loss"}, model::Direction::forward);
+    if (step >= 400) pass({"loss_grad", "attend_grad"}, model::Direction::backward);
+  }
+  const explain::Steps steps = explain::steps_so_far(*p.side().detail(), false).value();
+  EXPECT_EQ(steps.count, 20);
+  EXPECT_EQ(steps.kernel, "embed");
+  EXPECT_NEAR(steps.busy, 300 * kUs, kUs);
+}
+
 TEST(Steps, AProgramWithoutThemIsJudgedByItsSpan) {
   const model::Report report = report_on_steps([](Program& p, bool after) {
     for (const char* name : {"read", "sort", "write"}) p.launch({name, (after ? 9000 : 3000) * kUs});

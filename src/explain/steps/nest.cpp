@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "explain/amounts.h"
+#include "explain/steps/phases.h"
 
 namespace cuwhy::explain {
 namespace {
@@ -122,6 +123,8 @@ Nest find_nest(const Sequence& sequence, bool unfinished) {
       judge_extras(sequence, nest.loops[inner], nest.loops[inner - 1]);
     }
   }
+  // Of a program that goes on, both sides are compared on the same window.
+  if (!unfinished && is_sweep(sequence, nest.outermost_step())) return {.why_none = model::NoStep::sweep};
   return nest;
 }
 

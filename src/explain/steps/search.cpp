@@ -5,6 +5,7 @@
 
 #include "explain/amounts.h"
 #include "explain/steps/nest.h"
+#include "explain/steps/phases.h"
 
 namespace cuwhy::explain {
 namespace {
@@ -25,6 +26,7 @@ struct Searched {
       issuer = each;
       sequence = sequence_of(run, issuer);
       if (named) return;
+      if (unfinished) drop_all_before_training(run, sequence);
       nest = find_nest(sequence, unfinished);
       if (!nest.loops.empty() || apart) return;
     }
@@ -42,8 +44,6 @@ struct Searched {
   Sequence sequence;
   Nest nest;
 };
-
-const Loop& outermost_step(const Nest& nest) { return *std::ranges::find(nest.loops, false, &Loop::rare); }
 
 bool share_a_name(const std::set<std::string>& first, const std::set<std::string>& second) {
   return std::ranges::any_of(first, [&](const std::string& name) { return second.contains(name); });
@@ -74,7 +74,7 @@ LoopPair corresponding_loops(const Nest& before, const Nest& after, bool whole) 
       }
     }
   }
-  return {&outermost_step(before), &outermost_step(after)};
+  return {&before.outermost_step(), &after.outermost_step()};
 }
 
 std::optional<Steps> named_steps(const model::Run& run, bool has_range) {
@@ -127,7 +127,7 @@ bool is_window(const model::Side& side) {
 std::optional<Steps> steps_so_far(const model::Run& run, bool has_range) {
   if (has_range) return named_steps(run, true);
   const Searched searched(run, true, false);
-  return searched.nest.loops.empty() ? std::nullopt : std::optional(searched.steps_of(outermost_step(searched.nest)));
+  return searched.nest.loops.empty() ? std::nullopt : std::optional(searched.steps_of(searched.nest.outermost_step()));
 }
 
 FoundSteps find_steps(const model::Recording& recording) {

@@ -11,6 +11,7 @@
 
 #include "probe/core/log.h"
 #include "probe/core/probe.h"
+#include "probe/stacks/optimizers.h"
 #include "probe/stacks/python.h"
 #include "probe/stacks/python_api.h"
 
@@ -89,6 +90,7 @@ int name_modules_under_way(void* /*unused*/) {
   if (!log_is_open()) return 0;
   guarded([] {
     for (const uintptr_t module : modules_under_way(python_thread())) name_tree(module);
+    look_for_optimizer();
     immortal<Layers>().asked = false;
   });
   return 0;

@@ -14,6 +14,8 @@ std::string_view pattern_of(model::Advice topic) {
     case sanitize: return "run it under compute-sanitizer to find the line";
     case record_the_failure: return "`cuwhy record` gives the error code, and the line that launches it";
     case compare_results: return "compare the two sides' results; `cuwhy run` does that";
+    case spread_the_work:
+      return "divide the work among more threads: an SM needs dozens of warps to hide memory latency";
     case avoid_division:
       return "{0?make the divisor a constant or a power of two, or divide once outside the loop|divide 32-bit integers "
              "where the values fit}";

@@ -82,6 +82,8 @@ std::string_view pattern_of(model::Detail topic) {
     case launch_changed_too: return "its launch configuration changed too: {0}";
     case code_changed_too: return "its code changed too";
     case resident_warps: return "resident warps per SM: {0}";
+    case warps_launched: return "warps for each SM: {0}";
+    case other_tensors: return "{0} {1?no longer|now also} gets {2}";
     case small_grid: return "{0#block} cannot fill {1} SMs";
     case limited_by_registers: return "registers are the limit: {0} per thread, in blocks of {1} threads";
     case limited_by_shared: return "shared memory is the limit: {0} per block of {1} threads";

@@ -90,6 +90,7 @@ std::string_view pattern_of(model::Headline topic) {
     case larger_problem: return "{k} works on a {0?smaller|larger} problem";
     case larger_program: return "the program works on a {0?smaller|larger} problem";
     case more_threads: return "{k} is launched with {0?fewer|more} threads";
+    case few_threads: return "{k} {0?now has enough|has too few} threads to keep the GPU busy";
     case other_shape: return "{k} has a different {0?grid|block} size";
     case uneven_waves: return "{k} fills the {1} SMs {0?more|less} evenly";
     case resident_warps: return "{k} has {0?higher|lower} occupancy: {1} of {2} warps resident";

@@ -60,7 +60,8 @@ std::string_view pattern_of(model::Note topic) {
     case no_step:
       return "there is no steady step: {0?no sequence of launches repeats five times|the loop takes too little "
              "time|the program runs several loops one after another|the range occurs fewer than five times|the trace "
-             "is too long to search|the timed runs showed too few steps}{1?|. The verdict is about the span}";
+             "is too long to search|the timed runs showed too few steps|the loop's work changes as it goes, as in a "
+             "sweep over sizes}{1?|. The verdict is about the span}";
     case other_step_counts: return "the sides run different numbers of steps, {0}. One step takes {1} ({2}x)";
     case step_disagrees:
       return "the sides run different numbers of steps, {0}. The same step takes {1}, while the span moved the other "
