@@ -235,6 +235,24 @@ TEST(AdviceOnSimulations, NamesAStarvedLoaderAndPromisesNothingFromKernelsMeanwh
   EXPECT_NE(find_statement(report.notes, SavingFact::host_sets_pace), nullptr);
 }
 
+TEST(AdviceOnSimulations, ALongSetUpHidesNoSavingOfTheKernelsAfterIt) {
+  Program program;
+  program.compute("fill_inputs", 100'000 * kUs);
+  for (const char* name : {"a", "b"}) program.launch({.name = name, .time = 50'000 * kUs, .debug = true});
+  const model::AdviceReport report = advised({.sides = {program.side()}});
+  EXPECT_NEAR(advice_on(report, "code.debug-build").value().saving->estimate, 0.75 / 2, 0.01);
+}
+
+TEST(AdviceOnSimulations, ACloneDoesNotBreakAChain) {
+  const model::AdviceReport report = advised(one_program([](Program& program) {
+    for (const char* name : {"Mul", "MaskedFill", "Exp", "Div"}) {
+      program.launch({fmt::format("at::native::elementwise_kernel<{}>", name)});
+      if (name == std::string_view("MaskedFill")) program.copy_within_device(4096);
+    }
+  }));
+  EXPECT_NEAR(advice_on(report, "launch.count").value().saving->estimate, 0.5, 0.02);
+}
+
 TEST(AdviceOnSimulations, IdleTimeThatTheTraceLacksIsStillSomethingToGain) {
   model::Recording recording = one_program([](Program& program) { program.launch({"step"}); });
   EXPECT_TRUE(advised(recording).findings.empty());

@@ -18,6 +18,7 @@ constexpr double kBestUse = 0.8, kShortestLaunch = 2000;
 // One that a mechanism binds reached at least this part. Below it something else sets the time, such as latency.
 constexpr double kLeastUseWhenBound = 0.33;
 constexpr double kWarp = 32, kBytesInASector = 32, kL2SectorsForOne = 1.5;  // L2 counts again what crosses its halves
+constexpr double kFewBytes = 1 << 20;  // any replay moves up to this many to and from memory
 
 // Each is false if the launch shows nothing of the kind.
 
@@ -129,6 +130,8 @@ class Remedies {
     if (!best_) consider(serial_loads());
     if (!best_) consider(low_occupancy());
     if (!best_) consider(uneven_grid());
+    if (!best_) consider(repeated_loads());
+    if (!best_) consider(narrow_accesses());
     return best_;
   }
 
@@ -194,16 +197,67 @@ class Remedies {
            stall->second > kMostly;
   }
 
+  // The global load that is executed most often, and how often.
+  std::pair<const model::Instruction*, double> busiest_load() const {
+    std::pair<const model::Instruction*, double> found{};
+    if (demand_.counts == nullptr || demand_.listing == nullptr) return found;
+    for (const auto& [instruction, count] : counted_instructions(*demand_.listing, *demand_.counts)) {
+      if (model::class_of(mnemonic_of(*instruction)) == model::OpClass::global_load && count->warps > found.second)
+        found = {instruction, count->warps};
+    }
+    return found;
+  }
+
+  double accesses_of_a_warp() const { return demand_.readings.global_accesses * kWarp / kernel_.shape().threads(); }
+
+  // Caches serve nearly all its loads, and those are much of what it executes. A tile spares most of them.
+  std::optional<Remedy> repeated_loads() const {
+    constexpr double kManyTimes = 32, kManyLoads = 0.2, kLeftByTiles = 0.125;
+    const Readings& readings = demand_.readings;
+    const double asked = readings.sectors * kBytesInASector;
+    const model::Instruction* load = busiest_load().first;
+    // Data that stays in L2 between launches reaches memory never, however seldom it is read.
+    if (load == nullptr || indirect_.contains(load->offset) || !(accesses_of_a_warp() > kManyTimes) ||
+        !(readings.dram_bytes > kFewBytes && asked > kManyTimes * readings.dram_bytes) || readings.wavefronts > 0 ||
+        readings.global_accesses < kManyLoads * readings.instructions)
+      return {};
+    Demand ideal = demand_;
+    ideal.readings.instructions -= (1 - kLeftByTiles) * readings.global_accesses;
+    for (const Reading each : {&Readings::sectors, &Readings::ideal_sectors, &Readings::l2_sectors})
+      ideal.readings.*each *= kLeftByTiles;
+    return Remedy{
+        {.cause = model::Cause::global_access,
+         .headline = state(SavingFact::rereads),
+         .facts = {state(SavingFact::loaded_and_read, model::kBytes(asked), model::kBytes(readings.dram_bytes))},
+         .advice = state(SavingFact::use_tiles)},
+        demand_.time * ideal.bound(card_).second / bound_,
+        load};
+  }
+
+  // A thread that moves a word or two has few bytes in flight, and spends most of its instructions on finding them.
+  std::optional<Remedy> narrow_accesses() const {
+    constexpr double kFewAccesses = 6, kWord = 4, kFarFromPeak = 0.5, kStreamed = 0.25, kMostGain = 2;
+    const Readings& readings = demand_.readings;
+    const double memory = demand_.time_in(model::Limit::memory, card_);
+    const double asked = readings.sectors * kBytesInASector;
+    const model::Instruction* load = busiest_load().first;
+    if (load == nullptr || !(accesses_of_a_warp() <= kFewAccesses) || !(memory < kFarFromPeak * demand_.time) ||
+        !(readings.dram_bytes > std::max(kFewBytes, kStreamed * asked)) || readings.wavefronts > 0 ||
+        readings.atomics > 0 || asked > readings.global_accesses * kWarp * kWord ||
+        demand_.bound(card_).first == model::Limit::arithmetic)
+      return {};
+    return Remedy{{.cause = model::Cause::global_access,
+                   .headline = state(SavingFact::narrow_accesses),
+                   .advice = state(SavingFact::use_vectors)},
+                  std::max(demand_.time / kMostGain, floor_of(memory)),
+                  load};
+  }
+
   // One load, in a loop, is nearly all that a warp loads.
   std::optional<Remedy> serial_loads() const {
     constexpr double kFewestPasses = 8, kNearlyAll = 0.45, kInFlight = 4;
-    if (!waits_for_memory() || demand_.counts == nullptr || demand_.listing == nullptr) return {};
-    const model::Instruction* load = nullptr;
-    double requests = 0;
-    for (const auto& [instruction, count] : counted_instructions(*demand_.listing, *demand_.counts)) {
-      if (model::class_of(mnemonic_of(*instruction)) == model::OpClass::global_load && count->warps > requests)
-        std::tie(load, requests) = std::pair(instruction, 1.0 * count->warps);
-    }
+    if (!waits_for_memory()) return {};
+    const auto [load, requests] = busiest_load();
     const double passes = requests * kWarp / kernel_.shape().threads();
     if (load == nullptr || indirect_.contains(load->offset) || !(passes >= kFewestPasses) || !std::isfinite(passes) ||
         requests < kNearlyAll * demand_.readings.global_accesses)

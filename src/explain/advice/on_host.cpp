@@ -58,10 +58,20 @@ class IdleTime {
     add_rest();
     // With the host this far behind, the GPU never has a queue, and its speed no longer matters.
     constexpr double kBehindWhenHostBound = 0.25;
-    return std::clamp(1 - behind_ / at_.time / kBehindWhenHostBound, 0.0, 1.0);
+    return std::clamp(std::max(1 - behind_ / at_.time / kBehindWhenHostBound, awaited_part()), 0.0, 1.0);
   }
 
  private:
+  // Of the GPU's work. What the host waits for counts in full, however long it computes before or after.
+  double awaited_part() const {
+    double awaited = 0;
+    for (const auto& [account, cost] : host_.accounts) {
+      if (account.doing == Doing::wait || account.doing == Doing::queued || account.doing == Doing::copy)
+        awaited += cost.time - cost.exposed;
+    }
+    return awaited / std::max(at_.view.gpu.shared, 1.0);
+  }
+
   double take(double wanted) {
     const double taken = std::clamp(wanted, 0.0, left_);
     left_ -= taken;

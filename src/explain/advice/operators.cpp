@@ -53,7 +53,8 @@ class Chains {
     for (const model::Op& op : run_.ops) {
       if (op.call == model::kNone || inside.overlap(op.start, op.end) == 0) continue;
       const model::OpType& type = run_.op_types[op.type];
-      if (type.kind == model::OpKind::memset) continue;
+      // An operator such as masked_fill begins by cloning its input.
+      if (type.kind == model::OpKind::memset || type.kind == model::OpKind::on_device) continue;
       Launch& launch = launch_of(op.type, type.captured_at != model::kNone ? type.captured_at : calls[op.call].site);
       if (!launch.fusable) close();
       if (launch.fusable || launch.conversion) open_[&launch] += {.count = 1, .time = 1.0 * (op.end - op.start)};

@@ -42,7 +42,10 @@ std::string_view pattern_of(model::SavingFact topic) {
     case small_blocks: return "{k} has blocks of only {0#thread}";
     case uneven_grid: return "{k} has {0#block} for {1} multiprocessors";
     case scattered_data: return "{k} follows indices to scattered addresses";
+    case narrow_accesses: return "{k} moves too little data in each thread to saturate memory";
+    case rereads: return "{k} loads the same data from global memory many times";
     // Facts
+    case loaded_and_read: return "its accesses ask for {0}, and {1} reach the GPU's memory";
     case idle: return "that leaves the GPU idle for {0}";
     case would_take: return "a launch takes {0}, and about {1} with this change";
     case loads_in_turn: return "a warp makes {0#load} in turn";
@@ -59,6 +62,8 @@ std::string_view pattern_of(model::SavingFact topic) {
     case one_layout:
       return "make the tensors in the layout that their consumer wants, or fuse the copies with torch.compile";
     case fuse_kernels: return "fuse them into one kernel";
+    case use_vectors: return "give each thread several neighbouring elements, loaded as one float4 or the like";
+    case use_tiles: return "keep tiles of the data in shared memory, and compute several results in each thread";
     case larger_blocks: return "launch it in blocks of 128 or 256 threads";
     case fuse_attention: return "use scaled_dot_product_attention, which does it all in one kernel";
     case find_the_reason:
