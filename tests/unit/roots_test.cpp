@@ -84,6 +84,46 @@ TEST(Roots, ANewLayoutIsNoNewShapeWhereOneLineServesSeveralSizes) {
   expect_cause(report, "operator.layout", 0.99);
 }
 
+TEST(Roots, OtherKernelsForALostBiasNameIt) {
+  const model::Report report = checked_report(recording_of([](Program& p, bool after) {
+    model::Operator linear{"aten::linear", {{"bf16", {64, 64}}, {"bf16", {96, 64}}}};
+    if (!after) linear.inputs.push_back({"bf16", {96}});
+    p.enter(linear);
+    p.launch({after ? "nvjet_tst_64" : "nvjet_tst_64_bias", (after ? 50 : 80) * kUs});
+  }));
+  expect_cause(report, "library.kernel-choice");
+  const model::Statement* fact = report.findings.at(0).fact(Detail::other_tensors);
+  ASSERT_NE(fact, nullptr) << text_of(report);
+  EXPECT_EQ(std::get<model::Tensor>(fact->values.at(2)).sizes, std::vector<int64_t>{96});
+}
+
+TEST(Roots, OneLineInTwoCheckoutsIsOnePlace) {
+  model::Recording recording = recording_of([](Program& p, bool after) {
+    p.enter({"aten::linear", {{"bf16", {64, after ? 64 : 63}}}});
+    p.launch({after ? "nvjet_tst_64" : "at::native::elementwise_kernel<pad>", (after ? 50 : 200) * kUs});
+    if (after) p.launch({"at::native::reduce_kernel<sum>", 20 * kUs});
+  });
+  for (model::Run& run : recording.sides[0].runs) {
+    for (model::Frame& frame : run.frames) frame.file = "/old/app.cu";
+  }
+  EXPECT_EQ(checked_report(recording).findings.at(0).locations.size(), 1);
+}
+
+TEST(Roots, AKernelsNextVersionIsPairedWithItDespiteAnotherLauncher) {
+  const auto paired = [](const char* first, const char* second) {
+    const model::Report report = checked_report(recording_of([&](Program& p, bool after) {
+      p.launch({"before_it"});
+      p.function = after ? "new_launcher" : "old_launcher";
+      p.launch({after ? second : first, (after ? 50 : 100) * kUs});
+      p.function = "main";
+    }));
+    return report.findings.at(0).cause != Cause::launch_count;
+  };
+  EXPECT_TRUE(paired("encode_kernel2", "encode_kernel3"));
+  EXPECT_TRUE(paired("scale_naive", "scale_tiled"));
+  EXPECT_FALSE(paired("sort_kernel", "blur_kernel"));
+}
+
 TEST(Roots, SlowerCodeAfterAWaitIsNotTheWaitsFault) {
   const model::Report report = checked_report(recording_of([](Program& p, bool after) {
     for (int i = 0; i < (after ? 4 : 5); ++i) {

@@ -1,5 +1,7 @@
 #include "explain/match/pairer.h"
 
+#include <fmt/format.h>
+
 #include <map>
 #include <set>
 #include <unordered_set>
@@ -31,6 +33,7 @@ class Pairer {
     }
     if (source_ == Source::binary) pair_by_likeness(sides_, matcher_);
     if (source_ == Source::run) by_call_site();
+    if (source_ == Source::run) by_similar_name();
     const size_t sure = matcher_.groups().size();
     if (source_ == Source::run) by_order();
     std::vector<bool> guessed(sure);
@@ -164,12 +167,37 @@ class Pairer {
     });
   }
 
+  bool launched_as_often(const Matcher::Members& members) const {
+    return spread(first_of(members, kBefore).launches, first_of(members, kAfter).launches) < kOtherCount;
+  }
+
+  // A kernel's next version often has a launcher of its own too, and so another call site: scale2 for scale1, or
+  // scale_tiled for scale_naive.
+  void by_similar_name() {
+    const auto words_of = [](const Candidate& kernel) {
+      std::vector<std::string> words = kernel.library.empty() && !kernel.has_operator
+                                           ? words_of_name(origin_of(kernel.name))
+                                           : std::vector<std::string>();
+      std::erase_if(words, [](const auto& word) { return is_one_of(word, {"kernel", "cuda", "gpu", "v"}); });
+      return contains(kernel.name, "lambda") ? std::vector<std::string>() : words;
+    };
+    const auto as_often = [&](const Matcher::Members& members) { return launched_as_often(members); };
+    join(
+        Join::unique, [&](const Candidate& kernel) { return fmt::to_string(fmt::join(words_of(kernel), " ")); },
+        as_often);
+    // With more kernels left, one may have taken in the work of another.
+    if (matcher_.left(kBefore).size() != 1 || matcher_.left(kAfter).size() != 1) return;
+    join(
+        Join::unique, [](const Candidate&) { return "the only one"; },
+        [&](const Matcher::Members& members) {
+          const auto before = words_of(first_of(members, kBefore)), after = words_of(first_of(members, kAfter));
+          return as_often(members) && std::ranges::find_first_of(before, after) != before.end();
+        });
+  }
+
   // Where no call path is known, the place in the order of launches stands for it.
   void by_order() {
     const auto unplaced = [](const Candidate& kernel) { return kernel.call_site.empty() && kernel.library.empty(); };
-    const auto as_often = [&](const Matcher::Members& members) {
-      return spread(first_of(members, kBefore).launches, first_of(members, kAfter).launches) < kOtherCount;
-    };
     matcher_.join(
         Join::unique,
         [&](size_t side, size_t index) -> std::string {
@@ -177,7 +205,7 @@ class Pairer {
           if (!unplaced(kernel) || !kernel.follows || !matcher_.is_joined(side, *kernel.follows)) return {};
           return std::to_string(matcher_.group_of(side, *kernel.follows));
         },
-        as_often);
+        [&](const Matcher::Members& members) { return launched_as_often(members); });
     if (matcher_.left(kBefore).size() == 1 && matcher_.left(kAfter).size() == 1)
       join(Join::unique, [&](const Candidate& kernel) { return unplaced(kernel) ? "the only one" : ""; });
   }

@@ -136,11 +136,14 @@ void add_host_leads(const Comparison& comparison, const Account& account, double
   }
 }
 
+// The sides' files may lie in two checkouts.
 bool same_place(const model::Location& first, const model::Location& second) {
   const auto key = [](const model::Location& each) {
-    return std::tie(each.frame, each.operation, each.direction, each.caller);
+    return std::tie(each.frame.function, each.frame.line, each.operation, each.direction, each.caller);
   };
-  return key(first) == key(second);
+  return key(first) == key(second) &&
+         (first.side == second.side ? first.frame == second.frame
+                                    : file_name(first.frame.file) == file_name(second.frame.file));
 }
 
 }  // namespace

@@ -59,6 +59,11 @@ class KernelRule {
       // As many threads in other blocks may be slow through either. Only counters then speak for the code.
       const Symptom suggested = likeliest_symptom(comparison_, group_, true);
       const Symptom named = code_mechanism(comparison_, group_, suggested);
+      // With fewer threads each has more to do, so its longer code says nothing.
+      const bool by_length = named.cause == model::Cause::instructions || named.cause == model::Cause::global_access;
+      if (by_length && has(model::kShape) && !instructions_account_for(comparison_, group_)) {
+        if (std::optional<Symptom> starved = starved_symptom(comparison_, group_)) return starved;
+      }
       const bool reblocked =
           has(model::kShape) && group_.before().shape().threads() == group_.after().shape().threads();
       return !reblocked || named.cause != suggested.cause ? std::optional(named) : std::nullopt;

@@ -5,6 +5,7 @@
 #include "explain/match/kernel_names.h"
 #include "explain/rules/rules.h"
 #include "explain/symptoms/libraries.h"
+#include "explain/symptoms/operator_inputs.h"
 #include "model/names.h"
 
 namespace cuwhy::explain {
@@ -68,7 +69,12 @@ std::vector<size_t> rechosen(const Comparison& comparison, const Slot& slot) {
 
 void describe_choice(const Comparison& comparison, std::span<const size_t> entries, model::Finding& finding) {
   if (entries.empty()) return;
-  const Slot& slot = comparison.slots[comparison.entries[entries[0]].slot];
+  std::map<size_t, double> by_slot;
+  for (const size_t index : entries) by_slot[comparison.entries[index].slot] += comparison.entries[index].change();
+  const Slot& slot =
+      comparison
+          .slots[std::ranges::max_element(by_slot, {}, [](const auto& each) { return std::abs(each.second); })->first];
+  if (auto tensor = optional_tensor(comparison, slot)) finding.facts.push_back(std::move(*tensor));
   std::array<double, 2> times{};
   std::array<std::map<const KernelView*, double>, 2> in_slot;
   for (const size_t index : entries) {

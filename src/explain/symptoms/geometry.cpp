@@ -110,6 +110,19 @@ Symptom shape_symptom(const Comparison& comparison, const KernelGroup& group) {
   return symptom;
 }
 
+std::optional<Symptom> starved_symptom(const Comparison& comparison, const KernelGroup& group) {
+  constexpr double kWarp = 32, kFewWarps = 8, kFarFewer = 2;
+  const double slowdown = slowdown_of(group), multiprocessors = comparison.after.multiprocessors();
+  const std::array warps{group.before().shape().threads() / kWarp / multiprocessors,
+                         group.after().shape().threads() / kWarp / multiprocessors};
+  const size_t slow = dearer_side(slowdown);
+  if (!(warps[slow] < kFewWarps && warps[1 - slow] >= kFarFewer * warps[slow])) return {};
+  return Symptom{.cause = model::Cause::launch_shape,
+                 .headline = state(model::Headline::few_threads, slowdown > 0),
+                 .facts = {shape_change(group), state(Detail::warps_launched, model::kNumber(warps[0], warps[1]))},
+                 .advice = state(model::Advice::spread_the_work)};
+}
+
 Symptom symptom_in_shape(const Comparison& comparison, const KernelGroup& group) {
   constexpr double kByThreads = 0.6;  // of the slowdown's logarithm
   if (std::optional<Symptom> waves = wave_symptom(comparison, group)) return *waves;
@@ -121,6 +134,7 @@ Symptom symptom_in_shape(const Comparison& comparison, const KernelGroup& group)
             .headline = state(model::Headline::more_threads, slowdown > 0),
             .facts = {shape_change(group)}};
   }
+  if (std::optional<Symptom> starved = starved_symptom(comparison, group)) return *starved;
   const bool same_blocks = before.shape.block == after.shape.block && before.shape.grid == after.shape.grid;
   const auto occupancy = same_blocks ? occupancy_cause(before, after) : std::nullopt;
   return occupancy && same_sign(occupancy->cost, slowdown) ? *occupancy : shape_symptom(comparison, group);

@@ -29,4 +29,7 @@ Symptom symptom_in_shape(const Comparison& comparison, const KernelGroup& group)
 // The logarithm of after / before: for a launch, or for all where several kernels replace several.
 double slowdown_of(const KernelGroup& group);
 
+// If the slower side launches too few threads to hide their waits, and the other side many more.
+std::optional<Symptom> starved_symptom(const Comparison& comparison, const KernelGroup& group);
+
 }  // namespace cuwhy::explain

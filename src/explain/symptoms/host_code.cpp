@@ -47,7 +47,10 @@ std::string outermost_foreign_function(const model::Run& run, uint32_t stack) {
     const model::Frame& frame = run.frames[index];
     if (frame.origin == model::Origin::program) break;
     if (frame.function.empty() || frame.function.starts_with("__libc_start")) continue;
-    name = frame.module.empty() ? frame.function : model::base_name(frame.function);
+    // Its wrappers are named for how they handle errors, and not for the operator.
+    name = contains(frame.module, "libtorch_python") ? ""
+           : frame.module.empty()                    ? frame.function
+                                                     : model::base_name(frame.function);
     if (frame.module.empty() && !frame.file.empty()) name += fmt::format(" ({})", file_name(frame.file));
   }
   return name;

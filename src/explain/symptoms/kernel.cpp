@@ -176,7 +176,19 @@ Contrast replayed_contrast(const Comparison& comparison, const KernelGroup& grou
           .has_atomics = experiment.traits[kAfter].atomics};
 }
 
+// Reading the code guesses how often each loop runs. The counts know.
+bool is_refuted(const model::Statement& headline, const Contrast& contrast) {
+  constexpr double kLeastPartOfInstructions = 0.001;
+  if (headline.is(Headline::more_shared_accesses))
+    return contrast.extra(&Readings::wavefronts) < kLeastPartOfInstructions * contrast.slow().instructions;
+  return headline.is(Headline::more_instructions) && contrast.extra(&Readings::instructions) <= 0;
+}
+
 }  // namespace
+
+bool instructions_account_for(const Comparison& comparison, const KernelGroup& group) {
+  return replayed_contrast(comparison, group, Contrast::Factor::code).accounts_for(&Readings::instructions);
+}
 
 Symptom likeliest_symptom(const Comparison& comparison, const KernelGroup& group, bool only_code) {
   return Suspects(comparison, group, only_code).likeliest();
@@ -194,6 +206,8 @@ Symptom code_mechanism(const Comparison& comparison, const KernelGroup& group, S
   const auto accesses =
       std::ranges::find_if(counted, [](const Symptom& each) { return each.headline.is(Headline::more_accesses); });
   if (accesses != counted.end()) return *accesses;
+  if (is_refuted(suggested.headline, contrast))
+    suggested = {.headline = state(Headline::changed_code, contrast.slower())};
   suggested.facts.push_back(state(Detail::instructions, contrast.change(model::kCount, &Readings::instructions)));
   return suggested;
 }

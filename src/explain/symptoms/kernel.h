@@ -22,4 +22,7 @@ std::optional<Symptom> profiled_mechanism(const KernelGroup& group);
 void locate_in_kernel(const Comparison& comparison, const KernelGroup& group, const Carriers& carriers,
                       model::Finding& finding);
 
+// Of a kernel that was replayed: whether the slower side executes enough more of them.
+bool instructions_account_for(const Comparison& comparison, const KernelGroup& group);
+
 }  // namespace cuwhy::explain

@@ -110,4 +110,24 @@ std::optional<InputChange> input_change(const Comparison& comparison, const Slot
   return {};
 }
 
+std::optional<model::Statement> optional_tensor(const Comparison& comparison, const Slot& slot) {
+  if (slot.operator_name.empty()) return {};
+  std::array<std::map<size_t, const model::Operator*>, 2> by_tensors;
+  for (const size_t index : slot.entries) {
+    for (const size_t side : kSides) {
+      for (const Use* use : comparison.entries[index].uses[side]) {
+        const CallPath& path = comparison.path_of(side, *use);
+        if (path.operator_name() == slot.operator_name)
+          by_tensors[side][path.operation->inputs.size()] = path.operation;
+      }
+    }
+  }
+  if (by_tensors[kBefore].size() != 1 || by_tensors[kAfter].size() != 1) return {};
+  const auto &before = by_tensors[kBefore].begin()->second->inputs, &after = by_tensors[kAfter].begin()->second->inputs;
+  const bool added = after.size() > before.size();
+  const auto &more = added ? after : before, &fewer = added ? before : after;
+  if (fewer.empty() || more.size() != fewer.size() + 1 || more.back().type.empty()) return {};
+  return state(model::Detail::other_tensors, slot.operator_name, added, more.back());
+}
+
 }  // namespace cuwhy::explain

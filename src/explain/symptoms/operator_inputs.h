@@ -14,4 +14,7 @@ struct InputChange {
 
 std::optional<InputChange> input_change(const Comparison& comparison, const Slot& slot);
 
+// Detail::other_tensors, if only one side gives the operator a last tensor, such as a bias or a mask.
+std::optional<model::Statement> optional_tensor(const Comparison& comparison, const Slot& slot);
+
 }  // namespace cuwhy::explain
