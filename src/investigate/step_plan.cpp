@@ -72,7 +72,7 @@ run::Enough enough_to_trace(const run::RunOptions& options) {
     if (steps && so_far.ops.size() > explain::kMostSequenceOps / 2) return true;
     if (!steps || steps->count < kFewestTracedSteps) return false;
     const double time = steps->on_gpu.back().end - steps->on_gpu[0].start;
-    if (!has_range && has_yet_to_train(so_far) && time < patience) return false;
+    if (!has_range && has_yet_to_train(so_far) && (!stops || time < patience)) return false;
     const bool long_enough = time >= std::max(kLeastTracedTime, kLeastTracedPart * so_far.process_time);
     constexpr size_t kManyLaunches = 200'000;
     return (!stops || long_enough || so_far.ops.size() > kManyLaunches) &&
@@ -86,6 +86,10 @@ explain::FoundSteps plan_steps(model::Recording& recording, std::span<run::Subje
   for (size_t side = 0; side < subjects.size(); ++side) {
     const model::Run& trace = *recording.sides[side].detail();
     if (trace.stopped && recording.range.empty() && has_yet_to_train(trace)) {
+      if (explain::has_backward_pass(*recording.sides[subjects.size() - 1 - side].detail())) {
+        fail("`{}` was stopped after {}, before its training began, and the other side only after that. Raise --budget",
+             recording.sides[side].command, duration(trace.process_time));
+      }
       recording.sides[side].runs[0].problems.emplace_back(
           "The program made an optimizer, but was stopped before any backward pass, so these steps may be an "
           "evaluation's. Raise --budget to wait longer for the training.");

@@ -44,6 +44,7 @@ TEST_P(SourceEdits, AreNamedByTheirRoot) {
   expect("two_passes", "code.global-access", Headline::more_accesses);
   expect("untiled", "code.global-access", Headline::more_accesses);
   expect("narrowed", "code.global-access", Headline::narrower_accesses);
+  expect("narrowed_lookup", "code.global-access", Headline::narrower_accesses);
   expect("narrowed_threads", "code.global-access", Headline::narrower_accesses);
   expect("uncached", "code.global-access", Headline::cache_policy);
   expect("called", "code.instructions", Headline::more_calls);

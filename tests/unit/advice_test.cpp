@@ -63,6 +63,7 @@ TEST(AdviceOnRecordings, PromisesWithinAQuarterOfWhatTheFixSaved) {
         {"replayed/bank-conflicts", "code.bank-conflicts", 0.93, 12},
         {"replayed/double-literal", "code.precision", 0.90, 8},
         {"replayed/lanes-take-turns", "code.divergence", 0.48, 12},
+        {"replayed/one-at-a-time", "code.global-access", 0.49, 5},
         {"replayed/real-data-collides", "data.contention", 0.93, 6},
         {"replayed/register-cap", "code.local-memory", 0.91, 10},
         {"replayed/shared-memory-hog", "launch.occupancy", 0.50},
@@ -109,6 +110,13 @@ TEST(AdviceOnRecordings, GivesEachOfTwoKernelsItsOwnMechanism) {
   EXPECT_NEAR(report.findings[0].saving->estimate + report.findings[1].saving->estimate, 0.86, 0.1);
   EXPECT_EQ(report.kernels.at(0).limit, model::Limit::l2);
   EXPECT_EQ(report.kernels.at(1).limit, model::Limit::arithmetic);
+}
+
+TEST(AdviceOnRecordings, AsksForTilesAndPromisesNoMoreThanTheySaved) {
+  const model::Finding finding = advised(saved_run("replayed/tile-lost")).findings.at(0);
+  EXPECT_TRUE(finding.headline.is(SavingFact::rereads));
+  EXPECT_THAT(finding.saving->estimate, testing::AllOf(testing::Gt(0.25), testing::Lt(0.62)));
+  EXPECT_EQ(finding.locations.at(0).frame.line, 9);
 }
 
 TEST(AdviceOnRecordings, FindsNothingInKernelsAtTheirLimits) {

@@ -88,6 +88,9 @@ INSTANTIATE_TEST_SUITE_P(
         ReplayedCase{"loads-in-the-loop", "code.global-access", {"data"}, {Detail::registers_cleared, {16, 22}}},
         ReplayedCase{"shared-memory-hog", "launch.occupancy", {"data"}, {Headline::resident_warps, {64, 16}}},
         ReplayedCase{"four-at-a-time", "code.global-access", {"data"}, {Detail::swapped_together}},
+        ReplayedCase{"one-at-a-time", "code.global-access", {"data"}, {Detail::swapped_together}},
+        ReplayedCase{"tile-lost", "code.global-access", {"data"}, {Headline::more_accesses}},
+        ReplayedCase{"a-thread-a-column", "launch.shape", {"data"}, {Detail::warps_launched, {15.5, 0.485}}},
         ReplayedCase{"wrong-neighbour", "work.output-differs", {}, {Detail::words_differ, {48}, "f32"}},
         ReplayedCase{"new-nans", "work.output-differs", {}, {Headline::invalid_results, {58350}}},
         ReplayedCase{"triton-short-block", "work.unwritten-output", {}, {Headline::unwritten_output, {31.8}}}),
@@ -189,6 +192,25 @@ TEST(Swaps, CodeThatDoesNotFitTheOtherDataIsNotCleared) {
   const model::Report report = checked_report(recording);
   expect_cause(report, "library.kernel-choice");
   EXPECT_TRUE(states(report, {Headline::library_picks_others, {}, "CuPy"}));
+}
+
+// As if the wide kernel tested its index, and idle blocks took as long to start as working ones.
+TEST(Swaps, AGridThatOnlyTheNewCodeAllowsDoesNotClearTheCode) {
+  const model::Report report = altered("one-at-a-time", [](model::Experiment& experiment) {
+    const auto [quick, slow] = experiment.program_times;
+    const model::Swap all = experiment.all();
+    experiment.failures.clear();
+    experiment.timings.clear();
+    experiment.trials.clear();
+    for (model::Swap swap = 0; swap <= all; ++swap) {
+      if ((swap & ~all) != 0) continue;
+      experiment.timings.push_back({swap, std::vector(5, (swap & model::kShape) != 0 ? slow : quick)});
+      experiment.trials.push_back({swap});
+    }
+    experiment.short_swaps = {model::kCode, all ^ model::kShape};
+  });
+  expect_cause(report, "code.global-access");
+  EXPECT_EQ(report.findings.at(0).cleared & model::kCode, 0);
 }
 
 TEST(Swaps, EliminationIsNoProof) {

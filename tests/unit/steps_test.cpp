@@ -297,6 +297,16 @@ TEST(Steps, ASweepOverBlockSizesHasNone) {
   }
 }
 
+TEST(Steps, ThousandsAtAnotherPaceAreNoWarmUp) {
+  const auto warm_up_with = [](size_t slow_steps) {
+    std::vector<model::Window> steps;
+    for (size_t step = 0; step < 10'000; ++step) steps.push_back({0, (step < slow_steps ? 500 : 100) * kUs});
+    return explain::Pace::of_windows(steps).warm_up(1);
+  };
+  EXPECT_EQ(warm_up_with(50), 50);
+  EXPECT_EQ(warm_up_with(4000), 1);
+}
+
 TEST(Steps, ALoopWhoseWorkDwindlesHasNone) {
   const model::Report report = report_on_steps([](Program& p, bool after) {
     for (int round = 0; round < 30; ++round)
@@ -317,22 +327,30 @@ TEST(Steps, RequestsThatEachHaveAShapeOfTheirOwnAreNoSweep) {
   EXPECT_NEAR(report.ratio.estimate, 2, 0.02);
 }
 
-TEST(Steps, OfAJobThatEvaluatesFirstAreThoseOfItsTraining) {
+// The backward pass has a thread of its own.
+std::optional<explain::Steps> steps_after_an_evaluation(int training_steps) {
   Program p;
   const auto pass = [&](std::initializer_list<const char*> kernels, model::Direction direction) {
     for (const char* name : kernels) {
       p.enter({name}, "", direction);
       p.launch({name});
+      p.run.calls.edit().back().thread = direction == model::Direction::backward ? 1 : 0;
     }
   };
-  for (int step = 0; step < 420; ++step) {
+  for (int step = 0; step < 400 + training_steps; ++step) {
     pass({"embed", "attend", "project", "loss"}, model::Direction::forward);
     if (step >= 400) pass({"loss_grad", "attend_grad"}, model::Direction::backward);
   }
-  const explain::Steps steps = explain::steps_so_far(*p.side().detail(), false).value();
+  return explain::steps_so_far(*p.side().detail(), false);
+}
+
+TEST(Steps, OfAJobThatEvaluatesFirstAreThoseOfItsTraining) {
+  const explain::Steps steps = steps_after_an_evaluation(20).value();
   EXPECT_EQ(steps.count, 20);
   EXPECT_EQ(steps.kernel, "embed");
   EXPECT_NEAR(steps.busy, 300 * kUs, kUs);
+  for (int few = 1; few < 7; ++few)
+    EXPECT_LT(steps_after_an_evaluation(few).value_or(explain::Steps()).count, 8) << few;
 }
 
 TEST(Steps, AProgramWithoutThemIsJudgedByItsSpan) {

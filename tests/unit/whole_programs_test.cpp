@@ -91,6 +91,7 @@ TEST(WholePrograms, TimeAServerByAKernelOfEveryRequest) {
     EXPECT_EQ(explain::rate_of(marker, trace, steps).per_step, 1);
     EXPECT_EQ(steps.cycle, 1);
   }
+  EXPECT_NEAR(checked_report(recording).ratio.estimate, 2.29, 0.2);  // by its own timer, over other requests
 }
 
 TEST(WholePrograms, LineUpTheSameRequestOfAServer) {

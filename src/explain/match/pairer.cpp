@@ -185,8 +185,10 @@ class Pairer {
     join(
         Join::unique, [&](const Candidate& kernel) { return fmt::to_string(fmt::join(words_of(kernel), " ")); },
         as_often);
-    // With more kernels left, one may have taken in the work of another.
-    if (matcher_.left(kBefore).size() != 1 || matcher_.left(kAfter).size() != 1) return;
+    // If other launches came or went too, it may have taken in their work.
+    if (matcher_.left(kBefore).size() != 1 || matcher_.left(kAfter).size() != 1 ||
+        !std::ranges::all_of(matcher_.groups(), as_often))
+      return;
     join(
         Join::unique, [](const Candidate&) { return "the only one"; },
         [&](const Matcher::Members& members) {

@@ -97,6 +97,15 @@ class Factorial {
     return *code != launch && effects(*code).empty();
   }
 
+  // Whether the slower side's code leaves work undone in the other side's shape. That shape is then no choice of its
+  // own, but follows from code that does more in each thread.
+  bool shape_needs_the_code(Swap shape) const {
+    const Swap slow = experiment_.program_times[kAfter] > experiment_.program_times[kBefore] ? all_ : 0;
+    return (shape & (model::kShape | model::kCode)) == model::kShape &&
+           (experiment_.other_launch() & model::kCode) != 0 && launches_agree() &&
+           std::ranges::count(experiment_.short_swaps, slow ^ shape) > 0;
+  }
+
  private:
   bool launches_agree() const {
     const auto whole = [](const model::Writes& writes) { return writes.missing == std::array<uint64_t, 2>{}; };
@@ -191,8 +200,9 @@ Proof prove(const model::Experiment& experiment) {
   }
   fold_retyped_data(experiment, proof);
   const std::vector<double> by_launch = factorial.effects(experiment.other_launch());
-  if (carried < kMostOfIt && factorial.launch_is_whole() && !by_launch.empty() &&
-      std::ranges::min(by_launch) >= kMostOfIt) {
+  const bool whole = (carried < kMostOfIt && factorial.launch_is_whole()) ||
+                     (proof.carriers.size() == 1 && factorial.shape_needs_the_code(proof.carriers[0].factors));
+  if (whole && !by_launch.empty() && std::ranges::min(by_launch) >= kMostOfIt) {
     proof.carriers = {{.factors = experiment.other_launch(), .part = 1, .inseparable = true}};
   } else if (carried < kMostOfIt) {
     find_pair(experiment, factorial, proof);

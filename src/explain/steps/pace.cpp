@@ -45,7 +45,14 @@ double Pace::warm_up(double known, bool leading_only) const {
     const bool stalls = !leading_only && rate(end) > kOtherPace * usual && stall(end) > least_stall;
     if (stalls || (off_pace && steps[end - 1] <= first)) first = std::max(first, steps[end]);
   }
-  return first;
+  // A sweep that is too long for its trace to show it still has its first phases counted.
+  constexpr double kStepsOfAPhase = 1000, kPartOfAPhase = 0.1, kTimeOfAPhase = 0.2e9, kPaceOfAPhase = 1.5;
+  const double length = first - start, middle = start + length / 2;
+  const bool is_phase = length > std::max(kStepsOfAPhase, kPartOfAPhase * steps.back()) &&
+                        time_at(first) - time_at(start) > kTimeOfAPhase &&
+                        spread(step_time(middle - length / 4, middle), usual) > kPaceOfAPhase &&
+                        spread(step_time(middle, middle + length / 4), usual) > kPaceOfAPhase;
+  return is_phase ? start : first;
 }
 
 std::array<StepRange, 2> common_steps(std::array<StepRange, 2> ranges, size_t cycle) {

@@ -19,6 +19,7 @@ struct Pace {
 
   // The step at which the warm-up has ended: not before `known`, and after the last change of pace in the first half.
   // A stall there is warm-up unless the second half has one like it. With `leading_only` it never is.
+  // Thousands of steps at another pace are work, and no warm-up.
   double warm_up(double known, bool leading_only = false) const;
 };
 

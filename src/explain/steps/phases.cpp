@@ -71,28 +71,27 @@ bool has_backward_pass(const model::Run& run) {
 }
 
 // Distances are in operators, since an autotuner makes any number of launches within one.
-void drop_all_before_training(const model::Run& run, Sequence& sequence) {
+model::Ns start_of_training(const model::Run& run, const Sequence& sequence) {
   struct Entered {
-    size_t item;
+    model::Ns issued;
     uint32_t scope;
     model::Direction direction;
   };
   std::vector<Entered> operators;
-  for (size_t index = 0; index < sequence.items.size(); ++index) {
-    const uint32_t site = sequence.items[index].site, scope = site != model::kNone ? run.sites[site].scope : site;
+  for (const Sequence::Item& item : sequence.items) {
+    const uint32_t scope = item.site != model::kNone ? run.sites[item.site].scope : model::kNone;
     if (scope != model::kNone && (operators.empty() || operators.back().scope != scope))
-      operators.push_back({index, scope, run.scopes[scope].direction});
+      operators.push_back({item.issued, scope, run.scopes[scope].direction});
   }
   const auto find = [&](auto from, model::Direction direction) {
     return std::ranges::find(from, operators.end(), direction, &Entered::direction);
   };
   const auto first = find(operators.begin(), model::Direction::backward);
-  if (first == operators.end()) return;
+  if (first == operators.end()) return INT64_MIN;
   // The forward pass that belongs to it began less than a step earlier.
   const auto second = find(find(first, model::Direction::forward), model::Direction::backward);
   const ptrdiff_t step = second != operators.end() ? second - first : 0;
-  if (first - operators.begin() > static_cast<ptrdiff_t>(kFewestSteps) * step)
-    sequence.items.erase(sequence.items.begin(), sequence.items.begin() + (first - step)->item);
+  return first - operators.begin() > static_cast<ptrdiff_t>(kFewestSteps) * step ? (first - step)->issued : INT64_MIN;
 }
 
 }  // namespace cuwhy::explain

@@ -12,7 +12,8 @@ bool is_sweep(const Sequence& sequence, const Loop& loop);
 // On the GPU: a trace that is being written shows calls before their work.
 bool has_backward_pass(const model::Run& run);
 
-// A training job may evaluate its model first, with many of the training step's kernels.
-void drop_all_before_training(const model::Run& run, Sequence& sequence);
+// A training job may evaluate its model first, with many of the training step's kernels. This is a moment shortly
+// before its first step, or INT64_MIN if little precedes that. `sequence` must hold the backward pass's thread.
+model::Ns start_of_training(const model::Run& run, const Sequence& sequence);
 
 }  // namespace cuwhy::explain

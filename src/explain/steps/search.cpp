@@ -22,11 +22,13 @@ struct Searched {
     // Threads that take turns, as PyTorch's forward and backward do, make one loop. Others may each have their own.
     const Issuer busiest = busiest_issuer(run);
     const bool apart = run.processes > 1 && run.ranks.empty();
+    const model::Ns training =
+        unfinished && !run.scopes.empty() ? start_of_training(run, sequence_of(run, {busiest.rank})) : INT64_MIN;
     for (const Issuer& each : {apart ? busiest : Issuer{busiest.rank}, busiest}) {
       issuer = each;
       sequence = sequence_of(run, issuer);
       if (named) return;
-      if (unfinished) drop_all_before_training(run, sequence);
+      std::erase_if(sequence.items, [&](const Sequence::Item& item) { return item.issued < training; });
       nest = find_nest(sequence, unfinished);
       if (!nest.loops.empty() || apart) return;
     }

@@ -5,6 +5,7 @@
 #include <numbers>
 #include <utility>
 
+#include "explain/amounts.h"
 #include "explain/symptoms/code_lines.h"
 #include "explain/symptoms/code_signs.h"
 
@@ -116,11 +117,15 @@ class CodeLedger {
     } else if (fast_math) {
       claim(Cause::math, option, {fp32, conversion, special}, 3);
     }
-    claim_divisions();
+    // A thread with wider accesses spreads the cost of finding its place, divisions too, over more data.
+    const bool amortised =
+        scale_ != 1 && spread(1 + division_cost(before_), 1 + division_cost(diff_.executed_after)) < kOtherCount;
+    if (!amortised) claim_divisions();
     if (claim(Cause::local_memory, local_memory_sign(before_, after_), {local_load, local_store}, 1))
       causes_.back().facts.push_back(stack_change(old_code_, new_code_));
     if (!precise || !with_accesses)
-      claim(Cause::global_access, global_access_sign(before_, after_), {global_load, global_store}, 1);
+      claim(Cause::global_access, global_access_sign(before_, after_), {global_load, global_store},
+            amortised ? HUGE_VAL : 1);
     // Atomics must be most of what is left: a loop that merely runs longer makes more of them too.
     if (const double cost = change_in(before_, after_, {atomic}) / unit_; cost * rest_ > rest_ * rest_ / 2)
       claim(Cause::atomics, state(Headline::more_atomics, cost > 0), {atomic}, 1);

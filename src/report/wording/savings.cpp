@@ -63,7 +63,7 @@ std::string_view pattern_of(model::SavingFact topic) {
       return "make the tensors in the layout that their consumer wants, or fuse the copies with torch.compile";
     case fuse_kernels: return "fuse them into one kernel";
     case use_vectors: return "give each thread several neighbouring elements, loaded as one float4 or the like";
-    case use_tiles: return "keep tiles of the data in shared memory, and compute several results in each thread";
+    case use_tiles: return "keep the data in registers or in tiles of shared memory, and use each load several times";
     case larger_blocks: return "launch it in blocks of 128 or 256 threads";
     case fuse_attention: return "use scaled_dot_product_attention, which does it all in one kernel";
     case find_the_reason:
