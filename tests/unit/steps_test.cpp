@@ -299,8 +299,8 @@ TEST(Steps, ASweepOverBlockSizesHasNone) {
 
 TEST(Steps, ThousandsAtAnotherPaceAreNoWarmUp) {
   const auto warm_up_with = [](size_t slow_steps) {
-    std::vector<model::Window> steps;
-    for (size_t step = 0; step < 10'000; ++step) steps.push_back({0, (step < slow_steps ? 500 : 100) * kUs});
+    std::vector<model::Window> steps(10'000, {0, 100 * kUs});
+    std::fill_n(steps.begin(), slow_steps, model::Window{0, 500 * kUs});
     return explain::Pace::of_windows(steps).warm_up(1);
   };
   EXPECT_EQ(warm_up_with(50), 50);
@@ -320,7 +320,7 @@ TEST(Steps, RequestsThatEachHaveAShapeOfTheirOwnAreNoSweep) {
   const model::Report report = report_on_steps([](Program& p, bool after) {
     for (uint32_t request = 0; request < 20; ++request) {
       const uint32_t length = 100 + request * 37 % 101;
-      for (const char* name : {"embed", "prefill"}) p.launch({name, length * (after ? 4 : 2) * kUs, 0, length});
+      for (const char* name : {"embed", "prefill"}) p.launch({name, kUs * length * (after ? 4 : 2), 0, length});
     }
   });
   EXPECT_TRUE(report.of_step);

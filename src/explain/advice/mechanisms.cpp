@@ -218,7 +218,7 @@ class Remedies {
     const model::Instruction* load = busiest_load().first;
     // Data that stays in L2 between launches reaches memory never, however seldom it is read.
     if (load == nullptr || indirect_.contains(load->offset) || !(accesses_of_a_warp() > kManyTimes) ||
-        !(readings.dram_bytes > kFewBytes && asked > kManyTimes * readings.dram_bytes) || readings.wavefronts > 0 ||
+        !(readings.dram_bytes > kFewBytes) || !(asked > kManyTimes * readings.dram_bytes) || readings.wavefronts > 0 ||
         readings.global_accesses < kManyLoads * readings.instructions)
       return {};
     Demand ideal = demand_;

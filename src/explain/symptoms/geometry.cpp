@@ -116,7 +116,7 @@ std::optional<Symptom> starved_symptom(const Comparison& comparison, const Kerne
   const std::array warps{group.before().shape().threads() / kWarp / multiprocessors,
                          group.after().shape().threads() / kWarp / multiprocessors};
   const size_t slow = dearer_side(slowdown);
-  if (!(warps[slow] < kFewWarps && warps[1 - slow] >= kFarFewer * warps[slow])) return {};
+  if (!(warps[slow] < kFewWarps) || warps[1 - slow] < kFarFewer * warps[slow]) return {};
   return Symptom{.cause = model::Cause::launch_shape,
                  .headline = state(model::Headline::few_threads, slowdown > 0),
                  .facts = {shape_change(group), state(Detail::warps_launched, model::kNumber(warps[0], warps[1]))},
