@@ -30,6 +30,7 @@ __device__ float sqrtf(float), expf(float), __expf(float), __sinf(float), __fdiv
 __device__ float fmaf(float, float, float), rsqrtf(float);
 __device__ double sin(double);
 __device__ int abs(int);
+__device__ unsigned max(unsigned, unsigned);
 __device__ long long clock64();
 __device__ void* memcpy(void*, const void*, size_t);
 struct __half;

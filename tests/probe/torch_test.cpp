@@ -214,25 +214,48 @@ torch.empty(2, device="meta").abs()
   EXPECT_THAT(paths_of("neg"), ElementsAre("unknown: aten::neg @ 10", "unknown: aten::neg @ 8"));
 }
 
-TEST_F(PyTorch, StopEarlyWaitsForTheTrainingOfAJobThatHasAnOptimizer) {
-  write_file(path("train.py"), R"(import sys, torch, standin
+class EvaluatingJob : public PyTorch {
+ protected:
+  // It makes an optimizer unless `evaluations` is negative.
+  std::string job(int evaluations) {
+    write_file(path("train.py"), R"(import sys, torch, standin
 standin.run("context sync launch_in=addmm launch_in=gelu launch_in=gelu_backward")
 net = torch.nn.Sequential(torch.nn.Linear(4, 4), torch.nn.GELU())
-optimizer = torch.optim.AdamW(net.parameters()) if sys.argv[1] == "train" else None
+evaluations = int(sys.argv[1])
+optimizer = torch.optim.AdamW(net.parameters()) if evaluations > 0 else None
 for step in range(10**9):
     loss = net(torch.ones(2, 4)).sum()
     standin.run("launch=scale,us=10000 sync")
-    if step >= 400:
+    if step >= abs(evaluations):
         loss.backward()
 )");
-  for (const char* job : {"train", "serve"}) {
-    const Outcome outcome =
-        cuwhy({"record", "--stop-early", "--runs", "1", "-o", "job.cuwhy", "--", interpreter_, "-B", "train.py", job});
-    ASSERT_EQ(outcome.status, 0) << outcome.err;
-    const model::Recording recording = load("job.cuwhy");
-    EXPECT_EQ(kernel_counts(*recording.sides.at(0).detail()).contains("gelu_backward"),
-              job == std::string_view("train"));
+    return shell_join({interpreter_, "-B", "train.py", std::to_string(evaluations)});
   }
+
+  model::Run trace_of(int evaluations, const std::string& budget) {
+    const Outcome outcome = cuwhy({"record", "--stop-early", "--budget", budget, "--runs", "1", "-o", "job.cuwhy", "--",
+                                   "/bin/sh", "-c", job(evaluations)});
+    EXPECT_EQ(outcome.status, 0) << outcome.err;
+    return *load("job.cuwhy").sides.at(0).detail();
+  }
+
+  static constexpr int kForever = 100'000'000;
+};
+
+TEST_F(EvaluatingJob, IsStoppedOnlyInItsTraining) {
+  const model::Run run = trace_of(400, "150");
+  EXPECT_TRUE(kernel_counts(run).contains("gelu_backward"));
+  EXPECT_THAT(run.problems, IsEmpty());
+}
+
+TEST_F(EvaluatingJob, IsNotWaitedForWithoutAnOptimizer) { EXPECT_THAT(trace_of(-kForever, "150").problems, IsEmpty()); }
+
+TEST_F(EvaluatingJob, ThatNeverTrainsGetsANote) { EXPECT_EQ(trace_of(kForever, "40").problems.size(), 1); }
+
+TEST_F(EvaluatingJob, IsNotComparedWithOneThatTrains) {
+  const Outcome outcome = cuwhy({"run", "-q", "--stop-early", "--budget", "40", job(1), job(kForever)});
+  EXPECT_EQ(outcome.status, 2);
+  EXPECT_THAT(outcome.err, HasSubstr("--budget"));
 }
 
 using UnknownPyTorch = OnStandIn;
