@@ -22,16 +22,19 @@ struct Searched {
     // Threads that take turns, as PyTorch's forward and backward do, make one loop. Others may each have their own.
     const Issuer busiest = busiest_issuer(run);
     const bool apart = run.processes > 1 && run.ranks.empty();
-    const model::Ns training =
-        unfinished && !run.scopes.empty() ? start_of_training(run, sequence_of(run, {busiest.rank})) : INT64_MIN;
-    for (const Issuer& each : {apart ? busiest : Issuer{busiest.rank}, busiest}) {
-      issuer = each;
-      sequence = sequence_of(run, issuer);
-      if (named) return;
+    issuer = {busiest.rank};
+    sequence = sequence_of(run, issuer);
+    const model::Ns training = unfinished ? start_of_training(run, sequence) : INT64_MIN;
+    const auto search = [&] {
+      if (named) return true;
       std::erase_if(sequence.items, [&](const Sequence::Item& item) { return item.issued < training; });
       nest = find_nest(sequence, unfinished);
-      if (!nest.loops.empty() || apart) return;
-    }
+      return !nest.loops.empty();
+    };
+    if (!apart && search()) return;
+    issuer = busiest;
+    sequence = sequence_of(run, issuer);
+    search();
   }
 
   Steps steps_of(const Loop& loop) const { return with_issuer(steps_of_loop(run, sequence, loop)).value(); }
