@@ -87,6 +87,12 @@ std::string origin_of(std::string_view name) {
   return functor.empty() ? model::base_name(name) : functor;
 }
 
+std::vector<std::string> purpose_words(std::string_view origin) {
+  std::vector<std::string> words = words_of_name(origin);
+  std::erase_if(words, [](const auto& word) { return is_one_of(word, {"kernel", "cuda", "gpu", "lambda"}); });
+  return words;
+}
+
 std::string_view job_of(std::string_view name) {
   // The first that fits counts: convolutions and attention are made of products, and say so in their names.
   constexpr std::array<std::pair<std::string_view, std::string_view>, 24> kMarks{{{"elementwise", "elementwise"},

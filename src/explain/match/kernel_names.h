@@ -26,6 +26,9 @@ std::vector<std::string> template_arguments(std::string_view name);
 // What the instances of one piece of source code share: the user's functor, or else the base name.
 std::string origin_of(std::string_view name);
 
+// The words of that, without those that any kernel's name may hold.
+std::vector<std::string> purpose_words(std::string_view origin);
+
 // What a library's kernel does, such as "gemm", "fft" or "elementwise". Empty if its name does not say.
 std::string_view job_of(std::string_view name);
 

@@ -40,8 +40,7 @@ Features features_of(const Candidate& kernel, size_t item) {
                     .arguments = template_arguments(without_lambda_numbers(name)),
                     .of_library = !model::library_of_kernel(name).empty()};
   if (const size_t open = name.rfind('('); open != std::string::npos) features.parameters = name.substr(open);
-  features.words = words_of_name(features.origin);
-  std::erase_if(features.words, [](const auto& word) { return is_one_of(word, {"kernel", "cuda", "gpu", "lambda"}); });
+  features.words = purpose_words(features.origin);
   size_t last = 0;
   for (const std::string& argument : features.arguments) {
     features.flags_set += argument == "true" ? 1 : 0;

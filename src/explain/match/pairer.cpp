@@ -175,11 +175,11 @@ class Pairer {
   // scale_tiled for scale_naive.
   void by_similar_name() {
     const auto words_of = [](const Candidate& kernel) {
-      std::vector<std::string> words = kernel.library.empty() && !kernel.has_operator
-                                           ? words_of_name(origin_of(kernel.name))
-                                           : std::vector<std::string>();
-      std::erase_if(words, [](const auto& word) { return is_one_of(word, {"kernel", "cuda", "gpu", "v"}); });
-      return contains(kernel.name, "lambda") ? std::vector<std::string>() : words;
+      if (!kernel.library.empty() || kernel.has_operator || contains(kernel.name, "lambda"))
+        return std::vector<std::string>();
+      std::vector<std::string> words = purpose_words(origin_of(kernel.name));
+      std::erase(words, "v");  // as in scale_v2
+      return words;
     };
     const auto as_often = [&](const Matcher::Members& members) { return launched_as_often(members); };
     join(
