@@ -88,6 +88,32 @@ TEST(AdviceOnRecordings, PromisesWithinAQuarterOfWhatTheFixSaved) {
   }
 }
 
+TEST(AdviceOnShapes, SmallBlocksCostOnlyTheLaunchesThatHaveThem) {
+  const auto saving = advice_on(advised(one_program([](Program& program) {
+                                  program.launch({.name = "fill", .time = 120 * kUs, .blocks = 160'000, .threads = 32});
+                                  program.launch({.name = "fill", .time = 40 * kUs, .blocks = 20'000, .threads = 256});
+                                  program.launch({.name = "fill", .time = 40 * kUs, .blocks = 10'000, .threads = 512});
+                                })),
+                                "launch.shape")
+                          .value()
+                          .saving;
+  EXPECT_NEAR(saving.value().estimate, 80.0 / 200, 0.02);
+}
+
+TEST(AdviceOnShapes, AnUnevenGridCostsOnlyItsOwnLaunches) {
+  const auto saving = [](int even_launches) {
+    return advice_on(advised(one_program([&](Program& program) {
+                       program.launch({.name = "solve", .time = 400 * kUs, .blocks = 101});
+                       for (int i = 0; i < even_launches; ++i)
+                         program.launch({.name = "solve", .time = 200 * kUs, .blocks = 100});
+                     })),
+                     "launch.waves")
+        .value()
+        .time;
+  };
+  EXPECT_NEAR(saving(1) / saving(0), 1, 0.02);
+}
+
 TEST(AdviceOnRecordings, GivesTheSavingOfASolverWhoseRowsAndColumnsAreSwapped) {
   model::Recording recording = saved_run("whole/flow-faster-but-more-sweeps");  // its before side is that solver
   recording.sides.pop_back();

@@ -137,7 +137,8 @@ std::optional<double> product_operations(const Situation& situation, const Use& 
   return std::accumulate(left.begin(), left.end(), 2.0 * right.back(), std::multiplies<>());
 }
 
-Demand::Demand(const Situation& situation, const KernelView& kernel) : time(kernel.cost.time / kernel.cost.count) {
+Demand::Demand(const Situation& situation, const KernelView& kernel)
+    : time(kernel.cost.time / kernel.cost.count), shape(kernel.shape()) {
   if (const std::optional<model::KernelCode> code = kernel.total().code)
     listing = find_listing(situation.view.side.listings, code->identity);
   for (const model::Experiment& each : situation.recording.experiments) {
@@ -145,7 +146,11 @@ Demand::Demand(const Situation& situation, const KernelView& kernel) : time(kern
         (!each.counts.empty() || !each.counters.empty()))
       experiment = &each;
   }
-  if (experiment != nullptr) read_replay(*this);
+  if (experiment != nullptr) {
+    read_replay(*this);
+    const auto distance = [&](const auto& each) { return std::abs(each.second.time / each.second.count - time); };
+    shape = std::ranges::min_element(kernel.shapes, {}, distance)->first;
+  }
   if (!kernel.counters.empty()) read_profile(kernel.counters, *this);
   if (!kernel.library.empty()) add_products(situation, kernel, *this);
 }

@@ -20,7 +20,8 @@ struct Demand {
   const model::Listing* listing = nullptr;
   const model::InstructionCounts* counts = nullptr;
 
-  double time = 0;  // of the launch, in the program
+  double time = 0;     // of the launch, in the program
+  model::Shape shape;  // of a replayed launch: the one whose launches take about as long
   Readings readings{model::Counters()};
   double memory_use = NAN;  // as another profiler gives it: the fraction of the peak
   std::array<double, kArithmeticNames.size()> operations{};

@@ -52,8 +52,8 @@ model::KernelStanding standing_of(const Situation& at, const KernelView& kernel,
 model::Finding finding_for(const Situation& at, const KernelView& kernel, const Demand& demand, const Remedy& remedy) {
   model::Finding finding = finding_of(remedy.symptom);
   finding.kernels = {kernel.name};
-  finding.time = kernel.cost.shared * (1 - remedy.time / demand.time);
-  finding.facts.push_back(state(SavingFact::would_take, model::kTime(demand.time), model::kTime(remedy.time)));
+  finding.time = remedy.part * kernel.cost.shared * (1 - remedy.time / remedy.time_now);
+  finding.facts.push_back(state(SavingFact::would_take, model::kTime(remedy.time_now), model::kTime(remedy.time)));
   if (demand.experiment != nullptr) finding.counters = counter_rows(*demand.experiment, {demand.experiment->all()});
   if (remedy.culprit != nullptr) {
     if (std::optional<model::Location> line = locate(*demand.listing, *remedy.culprit, kernel.name, at.side)) {
@@ -94,11 +94,10 @@ std::vector<model::KernelStanding> advise_on_kernels(const Situation& situation,
     if (!kernel->library.empty() || is_debug(*kernel) || model::is_collective(kernel->name) || demand.time <= 0)
       continue;
     const auto offsets = demand.listing != nullptr ? indirect.find(demand.listing->identity) : indirect.end();
-    const std::optional<Remedy> remedy =
-        best_remedy(situation, *kernel, demand, offsets != indirect.end() ? offsets->second : std::set<uint32_t>());
-    if (!remedy) continue;
-    standing.mechanism = remedy->symptom.headline;
-    findings.push_back(finding_for(situation, *kernel, demand, *remedy));
+    const std::vector<Remedy> remedies =
+        remedies_for(situation, *kernel, demand, offsets != indirect.end() ? offsets->second : std::set<uint32_t>());
+    if (!remedies.empty()) standing.mechanism = remedies[0].symptom.headline;
+    for (const Remedy& remedy : remedies) findings.push_back(finding_for(situation, *kernel, demand, remedy));
   }
   return standings;
 }

@@ -18,6 +18,7 @@ constexpr double kBestUse = 0.8, kShortestLaunch = 2000;
 // One that a mechanism binds reached at least this part. Below it something else sets the time, such as latency.
 constexpr double kLeastUseWhenBound = 0.33;
 constexpr double kWarp = 32, kBytesInASector = 32, kL2SectorsForOne = 1.5;  // L2 counts again what crosses its halves
+constexpr double kWorthMending = 0.9;  // of the time so far; it also keeps a root ahead of its effects
 constexpr double kFewBytes = 1 << 20;  // any replay moves up to this many to and from memory
 
 // Each is false if the launch shows nothing of the kind.
@@ -123,21 +124,28 @@ class Remedies {
         indirect_(indirect),
         bound_(demand.bound(card_).second) {}
 
-  std::optional<Remedy> best() {
-    consider(small_blocks());
-    if (best_) return best_;  // its warps seem to diverge, and its accesses to scatter
+  std::vector<Remedy> all() {
+    std::vector<Remedy> found;
+    if (std::optional<Remedy> small = small_blocks()) found.push_back(std::move(*small));
+    // Warps with empty lanes seem to diverge, and their accesses to scatter.
+    if (!found.empty() && model::volume(demand_.shape.block) < kWarp) return found;
     for (const Cure& cure : kCures) consider(by_counters(cure));
     if (!best_) consider(serial_loads());
-    if (!best_) consider(low_occupancy());
-    if (!best_) consider(uneven_grid());
+    if (!best_ && found.empty()) consider(low_occupancy());
+    if (!best_ && found.empty()) consider(uneven_grid());
     if (!best_) consider(repeated_loads());
     if (!best_) consider(narrow_accesses());
-    return best_;
+    if (!best_) return found;
+    best_->time_now = demand_.time;
+    if (best_->symptom.cause == model::Cause::waves || best_->symptom.cause == model::Cause::occupancy)
+      best_->part = kernel_.shapes.at(demand_.shape).time / kernel_.cost.time;
+    if (!found.empty()) best_->part = 1 - found[0].part;
+    found.push_back(std::move(*best_));
+    return found;
   }
 
  private:
   void consider(std::optional<Remedy> remedy) {
-    constexpr double kWorthMending = 0.9;  // of the time so far; it also keeps a root ahead of its effects
     if (remedy && remedy->time < kWorthMending * (best_ ? best_->time : demand_.time)) best_ = std::move(remedy);
   }
 
@@ -176,17 +184,39 @@ class Remedies {
   }
 
   // They leave lanes empty, or end as soon as the multiprocessor can start another: on an H100, after 80 ns.
-  std::optional<Remedy> small_blocks() const {
+  std::optional<double> time_in_larger_blocks(const model::Shape& shape, double time) const {
     constexpr double kSmallBlock = 64, kGoodBlock = 256, kTimeToStartOne = 100;
-    const double threads = model::volume(kernel_.shape().block);
-    const double each = model::volume(kernel_.shape().grid) / card_.multiprocessors;
-    const bool by_starts = threads <= kSmallBlock && demand_.time < each * kTimeToStartOne;
+    const double threads = model::volume(shape.block);
+    const double each = model::volume(shape.grid) / card_.multiprocessors;
+    const bool by_starts = threads <= kSmallBlock && time < each * kTimeToStartOne;
     if (threads == 0 || !(each > kWarp) || (threads >= kWarp && !by_starts)) return {};
-    const double memory = std::fmax(demand_.time_in(model::Limit::memory, card_), 0);
-    return Remedy{{.cause = model::Cause::launch_shape,
-                   .headline = state(SavingFact::small_blocks, model::kCount(threads)),
-                   .advice = state(SavingFact::larger_blocks)},
-                  std::max(demand_.time * threads / (by_starts ? kGoodBlock : kWarp), floor_of(memory))};
+    double seen = time;  // the best of as many threads in other blocks
+    for (const auto& [other, cost] : kernel_.shapes) {
+      if (other != shape && other.threads() == shape.threads()) seen = std::min(seen, cost.time / cost.count);
+    }
+    if (seen < time) return seen;
+    const double memory =
+        std::fmax(demand_.time_in(model::Limit::memory, card_), 0) * shape.threads() / demand_.shape.threads();
+    return std::min(time, std::max(time * threads / (by_starts ? kGoodBlock : kWarp), floor_of(memory)));
+  }
+
+  std::optional<Remedy> small_blocks() const {
+    GpuCost now;
+    double then = 0, threads = 0;
+    for (const auto& [shape, cost] : kernel_.shapes) {
+      const std::optional<double> time = time_in_larger_blocks(shape, cost.time / cost.count);
+      if (!time || *time >= kWorthMending * cost.time / cost.count) continue;
+      if (now.count == 0 || model::volume(shape.block) < threads) threads = model::volume(shape.block);
+      now += cost;
+      then += *time * cost.count;
+    }
+    if (now.count == 0) return {};
+    return Remedy{.symptom = {.cause = model::Cause::launch_shape,
+                              .headline = state(SavingFact::small_blocks, model::kCount(threads)),
+                              .advice = state(SavingFact::larger_blocks)},
+                  .time = then / now.count,
+                  .time_now = now.time / now.count,
+                  .part = now.time / kernel_.cost.time};
   }
 
   // Far from every limit, with warps that mostly wait for global memory.
@@ -208,7 +238,7 @@ class Remedies {
     return found;
   }
 
-  double accesses_of_a_warp() const { return demand_.readings.global_accesses * kWarp / kernel_.shape().threads(); }
+  double accesses_of_a_warp() const { return demand_.readings.global_accesses * kWarp / demand_.shape.threads(); }
 
   // Caches serve nearly all its loads, and those are much of what it executes. A tile spares most of them.
   std::optional<Remedy> repeated_loads() const {
@@ -258,7 +288,7 @@ class Remedies {
     constexpr double kFewestPasses = 8, kNearlyAll = 0.45, kInFlight = 4;
     if (!waits_for_memory()) return {};
     const auto [load, requests] = busiest_load();
-    const double passes = requests * kWarp / kernel_.shape().threads();
+    const double passes = requests * kWarp / demand_.shape.threads();
     if (load == nullptr || indirect_.contains(load->offset) || !(passes >= kFewestPasses) || !std::isfinite(passes) ||
         requests < kNearlyAll * demand_.readings.global_accesses)
       return {};
@@ -272,8 +302,9 @@ class Remedies {
   // More warps hide more latency, but not in proportion: the root fits the exam's kernel that hogs shared memory.
   std::optional<Remedy> low_occupancy() const {
     const std::optional<model::Occupancy>& resident = kernel_.occupancy;
-    if (!waits_for_memory() || !resident || 2 * resident->warps > resident->most_warps ||
-        !(model::volume(kernel_.shape().grid) > 2 * resident->blocks * card_.multiprocessors))
+    if (!waits_for_memory() || !resident || demand_.shape != kernel_.shape() ||
+        2 * resident->warps > resident->most_warps ||
+        !(model::volume(demand_.shape.grid) > 2 * resident->blocks * card_.multiprocessors))
       return {};
     const double part = 1.0 * resident->warps / resident->most_warps;
     Symptom symptom{.cause = model::Cause::occupancy,
@@ -286,9 +317,9 @@ class Remedies {
   // A short kernel's time is mostly latency, which more multiprocessors do not shorten.
   std::optional<Remedy> uneven_grid() const {
     constexpr double kLongEnough = 20e3;
-    const double blocks = model::volume(kernel_.shape().grid);
+    const double blocks = model::volume(demand_.shape.grid);
     if (demand_.time < kLongEnough || blocks == 0 || !(card_.multiprocessors > 0)) return {};
-    const double even = demand_.time / imbalance(kernel_.shape(), card_.multiprocessors);
+    const double even = demand_.time / imbalance(demand_.shape, card_.multiprocessors);
     return Remedy{
         {.cause = model::Cause::waves,
          .headline = state(SavingFact::uneven_grid, model::kCount(blocks), model::kCount(card_.multiprocessors)),
@@ -306,9 +337,9 @@ class Remedies {
 
 }  // namespace
 
-std::optional<Remedy> best_remedy(const Situation& situation, const KernelView& kernel, const Demand& demand,
-                                  const std::set<uint32_t>& indirect) {
-  return Remedies(situation, kernel, demand, indirect).best();
+std::vector<Remedy> remedies_for(const Situation& situation, const KernelView& kernel, const Demand& demand,
+                                 const std::set<uint32_t>& indirect) {
+  return Remedies(situation, kernel, demand, indirect).all();
 }
 
 }  // namespace cuwhy::explain::advice

@@ -11,10 +11,13 @@ struct Remedy {
   Symptom symptom;
   double time = 0;  // that the launch would then take
   const model::Instruction* culprit = nullptr;
+  double time_now = 0;
+  double part = 1;  // of the kernel's time that is in the launches which it helps
 };
 
-// The one that saves most. `indirect` holds the offsets of the accesses whose addresses come from data.
-std::optional<Remedy> best_remedy(const Situation& situation, const KernelView& kernel, const Demand& demand,
-                                  const std::set<uint32_t>& indirect);
+// One for the launches in small blocks, and the one that saves most for the others. `indirect` holds the offsets of the
+// accesses whose addresses come from data.
+std::vector<Remedy> remedies_for(const Situation& situation, const KernelView& kernel, const Demand& demand,
+                                 const std::set<uint32_t>& indirect);
 
 }  // namespace cuwhy::explain::advice

@@ -100,6 +100,12 @@ class Chains {
     std::optional<Cause> conversion;
   };
 
+  struct BySiteAndKernel {
+    bool operator()(const Launch* one, const Launch* other) const {
+      return std::tie(one->site, one->kernel) < std::tie(other->site, other->kernel);
+    }
+  };
+
   std::optional<Cause> conversion_at(uint32_t site) const {
     const model::Operator* inner = innermost_operator(at_, site);
     if (inner == nullptr || inner->name != "aten::copy_") return {};
@@ -174,7 +180,7 @@ class Chains {
   const Situation& at_;
   const model::Run& run_;
   std::map<std::pair<uint32_t, uint32_t>, Launch> launches_;  // by type and site
-  std::map<const Launch*, GpuCost> open_;
+  std::map<const Launch*, GpuCost, BySiteAndKernel> open_;
   double longest_ = 0;
   std::map<model::Frame, Tally> chains_;  // by the line of their costliest kernel
   Tally casts_, layouts_;
