@@ -47,6 +47,7 @@ target_link_options(cuwhy_probe PRIVATE -static-libstdc++ -static-libgcc
 
 cuwhy_layer(replay TYPE EXECUTABLE USES base wire LINKS dep::cuda_headers nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 set_target_properties(cuwhy_replay PROPERTIES OUTPUT_NAME cuwhy-replay RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+target_compile_options(cuwhy_replay PRIVATE $<$<CONFIG:Release>:-O3>)  # its time goes into loops over whole arrays
 target_link_options(cuwhy_replay PRIVATE -static-libstdc++ -static-libgcc)
 
 cuwhy_layer(preload TYPE MODULE USES wire)

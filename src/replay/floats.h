@@ -62,13 +62,13 @@ auto with_type(Float type, Body body) {
 
 // What lies past the end is zero.
 template <class Bits>
-Bits element(std::string_view bytes, size_t at) {
-  Bits bits = 0;
-  if (at + sizeof bits <= bytes.size()) {
-    std::memcpy(&bits, bytes.data() + at, sizeof bits);
-  } else {
-    std::memcpy(&bits, bytes.data() + at, bytes.size() - at);
+[[gnu::always_inline]] inline Bits element(std::string_view bytes, size_t at) {
+  if (Bits whole = 0; at + sizeof whole <= bytes.size()) [[likely]] {
+    std::memcpy(&whole, bytes.data() + at, sizeof whole);
+    return whole;
   }
+  Bits bits = 0;
+  std::memcpy(&bits, bytes.data() + at, bytes.size() - at);
   return bits;
 }
 

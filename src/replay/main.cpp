@@ -1,9 +1,11 @@
 // Replays capsules, in a process of its own so that a kernel that faults or hangs harms nothing else.
 // wire/replay_steps.h describes its arguments and results.
+#include <malloc.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <climits>
 #include <csignal>
 #include <cstdlib>
 #include <fstream>
@@ -81,6 +83,9 @@ void hold_gpus(pid_t parent) {
 int main(int count, char** arguments) try {
   const rlimit no_core{};  // it would hold the user's data
   ::setrlimit(RLIMIT_CORE, &no_core);
+  // Copies of whole arrays come and go all the time. Kept in the heap, their pages fault only once.
+  ::mallopt(M_MMAP_MAX, 0);
+  ::mallopt(M_TRIM_THRESHOLD, INT_MAX);
   if (count == 3 && std::string_view(arguments[1]) == cuwhy::wire::kHoldOption) {
     cuwhy::replay::hold_gpus(std::stoi(arguments[2]));
     return 1;

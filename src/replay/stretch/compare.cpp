@@ -158,9 +158,15 @@ class StretchComparer {
   void measure_floors(size_t side, const SharedInputs& inputs) {
     if (sides_[side]->stretch.empty()) return;
     Playback playback(space_, *sides_[side], sides_[side]->stretch);
-    const auto add_floors = [&](const Values& other, std::string_view level) {
-      for (size_t i = 0; i < other.size(); ++i) {
-        json floor = moved(i, plain_[side][i], other[i]);
+    const auto floors_with = [&](const Edit& edit) {
+      const Values other = run(side, playback, edit);
+      std::vector<json> floors(other.size());
+      for (size_t i = 0; i < other.size(); ++i) floors[i] = moved(i, plain_[side][i], other[i]);
+      return floors;
+    };
+    const auto add_floors = [&](const std::vector<json>& floors, std::string_view level) {
+      for (size_t i = 0; i < floors.size(); ++i) {
+        json floor = floors[i];
         if (level.empty()) noise_[side].push_back(size_of(floor));
         if (floor.is_null()) continue;
         floor["nudged_as"] = level;
@@ -168,7 +174,7 @@ class StretchComparer {
       }
     };
     plain_[side] = run(side, playback, {});
-    add_floors(run(side, playback, {}), "");
+    add_floors(floors_with({}), "");
     Values recorded;
     for (const PairedOutput& output : pairer_.outputs) recorded.push_back(output.values[side]);
     if (!holds(side, recorded, plain_[side])) outcome_["faithful"] = false;
@@ -179,9 +185,13 @@ class StretchComparer {
           outcome_["outputs"][i]["difference"] = between_sides(pairer_.outputs[i], plain_[1][i]);
       }
     }
-    for (const Float level : levels())
-      add_floors(run(side, playback, both_edits(side == 1 ? inputs.equaliser() : Edit(), inputs.nudger(side, level))),
-                 kFloatNames.at(index_of(level)));
+    std::map<Float, std::vector<json>> by_level;
+    for (const Float level : levels()) {
+      const auto [floors, fresh] = by_level.try_emplace(inputs.effective(side, level));
+      if (fresh)
+        floors->second = floors_with(both_edits(side == 1 ? inputs.equaliser() : Edit(), inputs.nudger(side, level)));
+      add_floors(floors->second, kFloatNames.at(index_of(level)));
+    }
   }
 
   // Poisoned indices may fault, which ends the process.

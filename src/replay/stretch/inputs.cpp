@@ -121,6 +121,12 @@ Edit SharedInputs::nudger(size_t side, Float level) const {
   };
 }
 
+Float SharedInputs::effective(size_t side, Float level) const {
+  Float widest = Float::bf16;
+  for (const auto& [array, type] : typed_[side]) widest = std::max(widest, type);
+  return std::min(level, widest);
+}
+
 std::vector<Float> SharedInputs::types() const {
   std::vector<Float> found;
   for (const size_t side : {0, 1}) {

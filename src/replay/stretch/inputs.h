@@ -38,6 +38,8 @@ class SharedInputs {
 
   // Moves the floating-point arrays by one last place.
   Edit nudger(size_t side, Float level) const;
+  // The narrowest level that moves them as this one does.
+  Float effective(size_t side, Float level) const;
   std::vector<Float> types() const;
 
  private:
