@@ -21,6 +21,23 @@ model::Verdict verdict_of(stats::Change change) {
   }
 }
 
+// A finding gets its lines from the time that it accounts for, and a wrong kernel may take as long as the right one.
+void locate_launch(const Comparison& comparison, model::Finding& finding) {
+  const size_t index = finding.broken == model::Broken::before ? kBefore : kAfter;
+  const SideView& side = comparison.side(index);
+  const Use* costliest = nullptr;
+  std::set<std::string_view> layers;
+  for (const Use& use : side.uses) {
+    if (use.kernel == nullptr || use.kernel->name != finding.kernel() || use.site == model::kNone) continue;
+    if (costliest == nullptr || use.cost.time > costliest->cost.time) costliest = &use;
+    const model::Scope* scope = side.paths.of_site(use.site).scope;
+    if (scope != nullptr && !scope->layer.empty()) layers.insert(scope->layer);
+  }
+  if (costliest == nullptr) return;
+  finding.locations = side.paths.locate(side.paths.of_site(costliest->site), index);
+  for (model::Location& location : finding.locations) location.layers = layers.size();
+}
+
 void add_findings(const Analysis& analysis, const Timing& timing, const WorkCheck& work, model::Report& report) {
   const bool changed = report.verdict == model::Verdict::slower || report.verdict == model::Verdict::faster;
   const bool shared = changed && std::ranges::none_of(work.faults, &Fault::fatal);
@@ -31,6 +48,7 @@ void add_findings(const Analysis& analysis, const Timing& timing, const WorkChec
   if (has_shares) report.unexplained = 1;
   for (Resolved& each : explanation.findings) {
     if (has_shares) *report.unexplained -= *each.finding.share;
+    if (each.finding.voids_comparison() && each.finding.locations.empty()) locate_launch(analysis.whole, each.finding);
     report.findings.push_back(std::move(each.finding));
   }
   prove_in_program(analysis, timing, report.findings);

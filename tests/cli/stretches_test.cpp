@@ -66,6 +66,7 @@ TEST_P(WrongRewrite, IsTheOnlyOneAccused) {
   EXPECT_EQ(finding.evidence,
             finding.cause == Cause::missing_kernel ? model::Evidence::measured : model::Evidence::proven);
   EXPECT_THAT(finding.kernels, testing::Contains(GetParam().kernel)) << text_of(report);
+  EXPECT_FALSE(finding.locations.empty()) << text_of(report);
   EXPECT_EQ(std::ranges::count_if(report.findings, &model::Finding::voids_comparison), 1) << text_of(report);
 }
 
@@ -92,6 +93,14 @@ INSTANTIATE_TEST_SUITE_P(
     name_of_rewrite);
 
 using Stretches = Chains;
+
+TEST_F(Stretches, AWrongKernelThatTakesAsLongHasItsLaunchsLine) {
+  const model::Report report = run(step("y=tuned:h,w"), step("--build=flawed y=tuned:h,w"));
+  ASSERT_EQ(report.findings.at(0).cause, Cause::output_differs) << text_of(report);
+  const model::Location& place = report.findings[0].locations.at(0);
+  EXPECT_EQ(fs::path(place.frame.file).filename(), "chain_app.cpp");
+  EXPECT_GT(place.frame.line, 0);
+}
 
 TEST_F(Stretches, TheElementsThatDifferAreNamed) {
   const model::Report report = run(step(kTwoKernels), step("y=scale_add_gaps:h,w"));

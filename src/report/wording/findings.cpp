@@ -55,7 +55,9 @@ std::string place_phrase(const model::Location& location) {
   if (frame.line == 0 && !location.caller.empty()) parts.push_back("called from " + model::short_name(location.caller));
   parts.push_back(location.operation);
   if (location.direction == model::Direction::backward) parts.emplace_back("backward");
-  parts.push_back(location.layers > 1 ? counted(location.layers, "layer") : location.layer);
+  const bool numbered = location.layer.find_first_of("0123456789") == 0;  // as the children of nn.Sequential are
+  parts.push_back(location.layers > 1 ? counted(location.layers, "layer")
+                                      : (numbered ? "layer " : "") + location.layer);
   std::erase(parts, "");
   return fmt::format("{}", fmt::join(parts, ", "));
 }
