@@ -209,7 +209,7 @@ struct Run {
   Printed printed;
 
   int64_t launches = -1;  // of kernels and graphs, in all its processes; -1 where they were not counted
-  // Of the process that launched the marker most often.
+  // Of the lowest rank, or of the process that launched the marker most often.
   uint64_t marker_launches = 0;
   std::vector<StepMark> marks;
   std::vector<Window> named_steps;  // that another profiler marked; they are not saved

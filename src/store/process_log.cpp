@@ -54,7 +54,7 @@ class ProcessFolder {
     if (!std::ranges::is_sorted(correlations_)) std::ranges::sort(correlations_);
     read_log<wire::Kernel, wire::Copy, wire::Allocation, wire::Paging>(file, visit);
 
-    add_step_marks(file, time(0), run_);
+    add_step_marks(file, time(0), rank_, builder_);
     if (closed_) {
       exit_ = closed_;
       run_.trace_closed = true;

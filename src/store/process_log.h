@@ -22,6 +22,7 @@ struct RunBuilder {
   uint32_t threads = 0, streams = 0;
   model::Ns first_context = std::numeric_limits<model::Ns>::max();
   model::Ns last_exit = 0;
+  int32_t marked_rank = std::numeric_limits<int32_t>::max();  // the lowest that marked steps
   std::vector<model::Window> range_windows;
 };
 

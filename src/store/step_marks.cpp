@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <optional>
+#include <utility>
 
 #include "store/log_reader.h"
 
 namespace cuwhy::store {
 
-void add_step_marks(const MappedFile& log, model::Ns shift, model::Run& run) {
+void add_step_marks(const MappedFile& log, model::Ns shift, int32_t rank, RunBuilder& builder) {
+  model::Run& run = builder.run;
   std::vector<model::StepMark> marks;
   std::optional<wire::Tally> tally;
   // Events tell only their distance. None is reached before it is issued, and on an idle GPU it is reached at once.
@@ -25,10 +27,15 @@ void add_step_marks(const MappedFile& log, model::Ns shift, model::Run& run) {
   if (marks.empty()) return;
   for (model::StepMark& mark : marks) mark.time += origin;
   const uint64_t launches = std::max(marks.back().launch, tally ? tally->marker_launches : 0);
-  // Of ranks that make as many steps, the last to finish sets the pace.
-  if (!run.marks.empty() &&
-      std::pair(launches, marks.back().time) < std::pair(run.marker_launches, run.marks.back().time))
-    return;
+  // The marker's launches in a step were counted on the lowest rank, and others may make more. Of the processes that
+  // make as many, the last to finish sets the pace.
+  const int32_t lowest = std::exchange(builder.marked_rank, std::min(builder.marked_rank, rank));
+  if (!run.marks.empty()) {
+    const bool wins = launches == run.marker_launches ? marks.back().time >= run.marks.back().time
+                      : rank == lowest                ? launches > run.marker_launches
+                                                      : rank == builder.marked_rank;
+    if (!wins) return;
+  }
   run.marker_launches = launches;
   run.marks = std::move(marks);
 }

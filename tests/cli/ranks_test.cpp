@@ -52,6 +52,18 @@ TEST_F(OpenMpi, TheSlowRankIsBlamedAndNotTheOneThatWaitsForIt) {
   EXPECT_GT(waiter.at("waiting_ns"), waiter.at("work_ns")) << report.dump(1);
 }
 
+TEST_F(OpenMpi, ARankThatLaunchesMoreInAStepMakesNoMoreSteps) {
+  const auto steps = [](const std::string& launches) {
+    return "repeat,n=30 { rank=0 { launch=scale,us=500,n=4 } rank=1 { launch=scale,us=500,n=" + launches +
+           " } sync barrier }";
+  };
+  const Json report = compare(mpirun(steps("4")), mpirun(steps("64")));
+  EXPECT_EQ(report.at("step").at("counts"), Json({30, 30})) << report.dump(1);
+  EXPECT_EQ(report.at("verdict"), "slower");
+  EXPECT_EQ(report.at("slowest_rank"), 1);
+  EXPECT_EQ(report.at("findings").at(0).at("cause"), "launch.count");
+}
+
 // On one core the waiting rank yields, and is seldom sampled.
 TEST_F(OpenMpi, ARankThatComputesIsToldFromOneThatSpinsForIt) {
   const auto job_with = [](const std::string& step) {
