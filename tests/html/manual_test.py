@@ -2,6 +2,7 @@
 """The manual quotes what cuwhy prints, and its links lead somewhere."""
 
 import re
+import subprocess
 import unittest
 
 from support import EXAMPLES, REPOSITORY, InFolder
@@ -22,6 +23,14 @@ class Manual(InFolder):
             for page in pages:
                 quoted = re.search(r"^\$ cuwhy run .*?\n(.+?)```", (REPOSITORY / page).read_text(), re.M | re.S)[1]
                 self.assertEqual(quoted, printed[: len(quoted)], page)
+
+    def test_the_solvers_edit_changes_only_the_line_that_is_shown(self):
+        shown = re.search(r"```diff\n-(.*)\n\+(.*)", (REPOSITORY / "docs/walkthrough-cuda.md").read_text()).groups()
+        source = REPOSITORY / "examples/flow.cu"
+        for page in ("docs/walkthrough-cuda.md", "scripts/demo"):
+            script = re.search(r"sed '(.*?)'", (REPOSITORY / page).read_text())[1]
+            edited = subprocess.check_output(["sed", script, source], text=True)
+            self.assertEqual(edited, source.read_text().replace(*shown), page)
 
     def test_links(self):
         broken = []
