@@ -12,7 +12,7 @@ namespace {
 using Extent = std::pair<size_t, size_t>;
 
 template <class Bits>
-bool was_written(const Piece& piece, size_t at, bool by_reference) {
+[[gnu::always_inline]] inline bool was_written(const Piece& piece, size_t at, bool by_reference) {
   if (piece.input.empty()) return true;
   const Bits input = element<Bits>(piece.input, at);
   return element<Bits>(piece.reference, at) != input || (!by_reference && element<Bits>(piece.other, at) != input);

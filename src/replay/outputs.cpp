@@ -158,6 +158,7 @@ void try_swap(Stage& stage, const Swaps& swaps, const Put& put) {
 void compare_inputs(Stage& stage, const Swaps& /*swaps*/, const Put& put) {
   Source& first = stage.source(0);
   Source& second = stage.source(1);
+  for (Source* source : {&first, &second}) source->unpack();
   Json list = Json::array();
   for (size_t i = 0; i < first.regions().size(); ++i) {
     const wire::Region& region = first.regions()[i];
@@ -165,13 +166,14 @@ void compare_inputs(Stage& stage, const Swaps& /*swaps*/, const Put& put) {
     if (!found || found->second >= second.capsule().buffers[found->first].size) continue;
     const uint64_t size =
         std::min(region.end - region.anchor, second.capsule().buffers[found->first].size - found->second);
-    std::vector<std::array<std::string, 2>> kept;
-    for (uint64_t at = 0; at < size; at += wire::kChunkBytes) {
-      const uint64_t length = std::min(wire::kChunkBytes, size - at);
+    std::vector<std::array<std::string, 2>> kept((size + wire::kChunkBytes - 1) / wire::kChunkBytes);
+    parallel_for(kept.size(), [&](size_t part) {
+      const uint64_t at = part * wire::kChunkBytes, length = std::min(wire::kChunkBytes, size - at);
       std::array both{bytes_of(first, region.buffer, region.anchor + at, length),
                       bytes_of(second, found->first, found->second + at, length)};
-      if (both[0].size() == both[1].size() && both[0] != both[1]) kept.push_back(std::move(both));
-    }
+      if (both[0].size() == both[1].size() && both[0] != both[1]) kept[part] = std::move(both);
+    });
+    std::erase_if(kept, [](const auto& both) { return both[0].empty(); });
     const std::string zeros(wire::kChunkBytes, 0);
     std::vector<Piece> pieces;
     pieces.reserve(kept.size());

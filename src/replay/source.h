@@ -22,6 +22,9 @@ class Source {
   const std::vector<wire::Region>& regions() const { return regions_; }
   const wire::BufferIndex& index() const { return index_; }
 
+  // After this, several threads may read its chunks.
+  void unpack();
+
   // A chunk before the launch, and after these changes. The buffer must have saved contents.
   std::string_view input(size_t buffer, uint64_t chunk);
   std::string_view chunk(const Changes& changes, size_t buffer, uint64_t chunk);
@@ -45,8 +48,6 @@ class Source {
   }
 
  private:
-  void unpack();
-
   InputFile bytes_;
   wire::CapsuleFile file_;
   std::vector<wire::Region> regions_;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstring>
+
+#include "base/parallel.h"
 #include "replay/launching.h"
 
 namespace cuwhy::replay {
@@ -258,13 +260,17 @@ void Stage::read_back(size_t buffer, uint64_t first, uint64_t end, Changes& chan
     const uint64_t batch_end = std::min(end, batch + kStagedChunks);
     CU(cuMemcpy, reinterpret_cast<CUdeviceptr>(staging_), homes_[buffer].address + batch * wire::kChunkBytes,
        std::min(batch_end * wire::kChunkBytes, saved.size) - batch * wire::kChunkBytes);
-    for (uint64_t chunk = batch; chunk < batch_end; ++chunk) {
-      const std::string_view input = memory().input(buffer, chunk);
-      const std::string_view found(staging_ + (chunk - batch) * wire::kChunkBytes, input.size());
-      if (found == input) continue;
+    std::vector<std::string> changed(batch_end - batch);
+    parallel_for(changed.size(), [&](size_t i) {
+      const std::string_view input = memory().input(buffer, batch + i);
+      const std::string_view found(staging_ + i * wire::kChunkBytes, input.size());
+      if (found == input) return;
       std::string bytes(found);
       translate(bytes, false);
-      if (bytes != input) changes[{buffer, chunk}] = std::move(bytes);
+      if (bytes != input) changed[i] = std::move(bytes);
+    });
+    for (size_t i = 0; i < changed.size(); ++i) {
+      if (!changed[i].empty()) changes[{buffer, batch + i}] = std::move(changed[i]);
     }
   }
 }
