@@ -8,6 +8,7 @@
 #include "explain/proof/swaps.h"
 #include "explain/work/agreement.h"
 #include "explain/work/kernel_work.h"
+#include "explain/work/printed.h"
 #include "model/names.h"
 #include "sass/containers/cubin.h"
 #include "sass/flow/traits.h"
@@ -223,11 +224,21 @@ class ReplayJob {
 
 // Most of a replay's time goes into starting it and comparing memory on the host. Together they take no more of the
 // GPU's memory than one of the largest size may.
-void replay_together(std::span<ReplayJob> jobs, uint64_t most_bytes) {
+void replay_together(std::span<ReplayJob> typical, std::span<ReplayJob> firsts, uint64_t most_bytes) {
+  std::vector<ReplayJob*> jobs;
+  for (const std::span<ReplayJob> some : {typical, firsts}) {
+    for (ReplayJob& job : some) jobs.push_back(&job);
+  }
   if (jobs.size() < 2) return;
-  const uint64_t largest = std::ranges::max_element(jobs, {}, &ReplayJob::gpu_bytes)->gpu_bytes();
+  const uint64_t largest = std::ranges::max(jobs, {}, &ReplayJob::gpu_bytes)->gpu_bytes();
   parallel_for(jobs.size(), std::max<uint64_t>(2 * most_bytes / largest, 1),
-               [&](size_t i) { jobs[i].replay_beside_others(); });
+               [&](size_t i) { jobs[i]->replay_beside_others(); });
+}
+
+bool print_different_results(const model::Recording& recording) {
+  using enum model::PrintedComparison::Outcome;
+  const auto outcome = explain::compare_printed(recording).outcome;
+  return outcome == differ || outcome == non_finite;
 }
 
 // One that now times a kernel takes the place of that which only checked its work.
@@ -317,16 +328,23 @@ void run_experiments(std::vector<explain::WantedExperiment> wanted, StretchCheck
       stretches.compare(folders, recording);
       if (explain::work_differs(recording)) return;
     }
+    const auto jobs_for = [&](size_t begin, size_t end) {
+      std::vector<ReplayJob> jobs;
+      for (size_t i = begin; i < end; ++i)
+        jobs.emplace_back(std::array{captured[0][i], captured[1][i]}, batch[i], recording);
+      return jobs;
+    };
+    std::vector<ReplayJob> firsts = jobs_for(count, batch.size());
     // Those that are timed come first, one by one. The rest come all at once.
     for (size_t next = 0; next < count && (first + next < kAlwaysReplayed || has_time());) {
       const size_t end = batch[next].timed ? next + 1 : count;
       progress(end - next > 1
                    ? fmt::format("checking the work of {}", counted(end - next, "kernel"))
                    : "replaying " + printable(model::short_name(model::demangle(batch[next].experiment.symbols[1]))));
-      std::vector<ReplayJob> jobs;
-      for (; next < end; ++next)
-        jobs.emplace_back(std::array{captured[0][next], captured[1][next]}, batch[next], recording);
-      replay_together(jobs, options.most_bytes);
+      // After different results the first launches are most likely wanted, so they do not wait for the typical ones.
+      const bool with_firsts = !batch[next].timed && !firsts.empty() && print_different_results(recording);
+      std::vector<ReplayJob> jobs = jobs_for(std::exchange(next, end), end);
+      replay_together(jobs, with_firsts ? firsts : std::span<ReplayJob>(), options.most_bytes);
       for (ReplayJob& job : jobs) {
         job.finish(counters);
         if (std::ranges::count(job.experiment().failures, wire::kNoPermission, &model::FailedStep::reason) > 0)
@@ -334,11 +352,10 @@ void run_experiments(std::vector<explain::WantedExperiment> wanted, StretchCheck
         keep_experiment(std::move(job.experiment()), recording);
       }
     }
-    for (size_t next = count; next < batch.size(); ++next) {
+    for (ReplayJob& job : firsts) {
       const auto typical =
-          std::ranges::find(recording.experiments, batch[next].experiment.symbols, &model::Experiment::symbols);
+          std::ranges::find(recording.experiments, job.experiment().symbols, &model::Experiment::symbols);
       if (typical == recording.experiments.end() || !explain::wants_first_launches(*typical)) continue;
-      ReplayJob job({captured[0][next], captured[1][next]}, batch[next], recording);
       job.finish(false);
       keep_experiment(std::move(job.experiment()), recording);
     }

@@ -102,6 +102,27 @@ TEST_F(Stretches, AWrongKernelThatTakesAsLongHasItsLaunchsLine) {
   EXPECT_GT(place.frame.line, 0);
 }
 
+TEST_F(Stretches, AKernelThatCorruptsItsLaterInputsIsCaughtAtItsFirstLaunch) {
+  for (const std::string print : {"", "--print=x "}) {
+    const model::Report report = run(step(print + "y=tuned:h,w"), step(print + "--build=flawed y=tuned:h,w"));
+    EXPECT_EQ(report.work, Work::different) << text_of(report);
+    ASSERT_EQ(recording.experiments.size(), 2);
+    EXPECT_FALSE(recording.experiments[0].inputs.empty());
+    const model::Experiment& first = recording.experiments[1];
+    EXPECT_TRUE(first.of_first_launches && first.inputs_compared && first.inputs.empty());
+    EXPECT_EQ(first.trials.size(), recording.experiments[0].trials.size());
+  }
+}
+
+TEST_F(Stretches, TheFirstLaunchIsNotKeptIfATypicalOneHasTheSameInput) {
+  const std::string actions = "--print=z h=produce:x,w y=tuned:h,w z=consume:y,x y=copy:w";
+  const model::Report report = run(chain(actions), chain("--build=flawed " + actions));
+  EXPECT_EQ(report.work, Work::different) << text_of(report);
+  EXPECT_TRUE(states(report, {Note::printed_results_differ}));
+  ASSERT_EQ(recording.experiments.size(), 1);
+  EXPECT_GT(recording.experiments[0].launches[0], 0);
+}
+
 TEST_F(Stretches, TheElementsThatDifferAreNamed) {
   const model::Report report = run(step(kTwoKernels), step("y=scale_add_gaps:h,w"));
   ASSERT_EQ(report.work, Work::different) << text_of(report);
