@@ -42,6 +42,31 @@ TEST(Capsule, VersionOneOpensWhole) {
   EXPECT_NEAR(values[0], 6 * (3.3 / 997 + 0.1), 1e-5);
 }
 
+TEST(Capsule, VersionTwoOpensWhole) {
+  const std::string bytes = read_file(fs::path(CUWHY_SOURCE_DIR) / "tests/recordings/version-2.capsule");
+  unpack_everything(bytes);
+  const wire::CapsuleFile file(bytes, "the sample");
+  const wire::Capsule& capsule = file.capsule();
+  EXPECT_EQ(capsule.symbol, "shade_adding");
+  EXPECT_EQ(capsule.shape.preferred_cluster, (wire::Extents{4, 1, 1}));
+  EXPECT_EQ(capsule.shape.window.bytes, 1024 * sizeof(float));
+  ASSERT_TRUE(capsule.trimmed);
+  ASSERT_EQ(capsule.buffers.size(), 2);
+  // The window lies on the input, which trimming keeps. It clears the other tensors of the pool.
+  const wire::Buffer& pool = capsule.buffers[1];
+  const auto memory_of = [&](const std::vector<wire::Chunk>& chunks) {
+    std::string memory(pool.size, 0);
+    for (size_t i = 0; i < chunks.size(); ++i)
+      file.unpack(chunks[i], std::span(memory).subspan(i * wire::kChunkBytes, pool.chunk_bytes(i)));
+    return memory;
+  };
+  const std::string whole = memory_of(pool.input), trimmed = memory_of(pool.trimmed_input);
+  EXPECT_NE(whole.find("SECRET"), std::string::npos);
+  EXPECT_EQ(trimmed.find("SECRET"), std::string::npos);
+  const uint64_t input = capsule.window_address - pool.address;
+  EXPECT_EQ(trimmed.substr(input, capsule.shape.window.bytes), whole.substr(input, capsule.shape.window.bytes));
+}
+
 TEST(Capsule, DamageAnywhereIsRefusedByName) {
   const std::string whole = version_one_capsule();
   const auto refused = testing::ThrowsMessage<Error>(testing::StartsWith("the input "));
